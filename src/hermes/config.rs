@@ -1,0 +1,183 @@
+//! The settings of a screen: the `bot_desktop` section of a profile's `config.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::yaml::{self, Node};
+use super::{Geometry, Variables};
+use crate::os::{self, file};
+
+const MAX_FILE: u64 = 1024 * 1024;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ConfigError {
+    #[error("{} is not valid UTF-8 YAML: {cause}", file.display())]
+    Syntax { file: PathBuf, cause: String },
+    #[error("{}: {key} is {found}, but must be {accepted}", file.display())]
+    Value { file: PathBuf, key: String, found: String, accepted: &'static str },
+    #[error(transparent)]
+    Os(#[from] os::Error),
+}
+
+/// Where a screen has to run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Placement {
+    Host,
+    /// Inside the sandbox of the named terminal backend.
+    Sandbox(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Config {
+    pub(crate) geometry: Geometry,
+    pub(crate) auto_start: bool,
+    /// Zero turns the check off.
+    pub(crate) min_free_memory_mb: u64,
+    pub(crate) idle_stop: Option<Duration>,
+    pub(crate) placement: Placement,
+    /// Keys of `bot_desktop` that mean nothing to us: typos, or settings of a newer Hermes.
+    pub(crate) unknown_keys: Vec<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            geometry: Geometry::default(),
+            auto_start: false,
+            min_free_memory_mb: 1536,
+            idle_stop: Some(Duration::from_mins(30)),
+            placement: Placement::Host,
+            unknown_keys: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    pub(crate) fn file(home: &Path) -> PathBuf {
+        home.join("config.yaml")
+    }
+
+    /// Reads the file as it is now. A missing file gives the defaults.
+    pub(crate) fn load(home: &Path) -> Result<Self, ConfigError> {
+        let file = Self::file(home);
+        let text = file::read_text(&file, MAX_FILE)?.unwrap_or_default();
+        Self::parse(&text, &file, &Variables::load(home)?)
+    }
+
+    fn parse(text: &str, file: &Path, variables: &Variables) -> Result<Self, ConfigError> {
+        let document =
+            yaml::parse(text).map_err(|cause| ConfigError::Syntax { file: file.to_owned(), cause })?;
+        let mut top = Section::new(file, variables, "the top level", document)?;
+        let mut terminal = top.section("terminal")?;
+        let mut ours = top.section("bot_desktop")?;
+
+        let backend = terminal
+            .take("backend", "the name of a backend, such as local", |name| Some(name.to_owned()))?
+            .or_else(|| Some(variables.get("TERMINAL_ENV")?.trim().to_lowercase()))
+            .filter(|backend| !matches!(backend.as_str(), "local" | ""));
+        let on_host = ours.take("placement", "auto, gateway or terminal", |text| match text {
+            "gateway" => Some(true),
+            "auto" | "terminal" => Some(false),
+            _ => None,
+        })?;
+
+        let default = Self::default();
+        Ok(Self {
+            geometry: ours.take("geometry", Geometry::ACCEPTED, Geometry::parse)?.unwrap_or(default.geometry),
+            auto_start: ours.take("auto_start", "true or false", switch)?.unwrap_or(default.auto_start),
+            min_free_memory_mb: ours
+                .take("min_free_memory_mb", "a number of megabytes, or 0 for no check", megabytes)?
+                .unwrap_or(default.min_free_memory_mb),
+            idle_stop: ours
+                .take("idle_stop_minutes", "a number of minutes, such as 30 or 0.5, or 0 for never", minutes)?
+                .map_or(default.idle_stop, |limit| (!limit.is_zero()).then_some(limit)),
+            placement: backend.filter(|_| on_host != Some(true)).map_or(Placement::Host, Placement::Sandbox),
+            unknown_keys: ours.entries.into_keys().collect(),
+        })
+    }
+}
+
+/// A mapping whose entries are taken out as they are understood.
+struct Section<'a> {
+    file: &'a Path,
+    variables: &'a Variables,
+    name: &'a str,
+    entries: BTreeMap<String, Node>,
+}
+
+impl<'a> Section<'a> {
+    fn new(file: &'a Path, variables: &'a Variables, name: &'a str, node: Node) -> Result<Self, ConfigError> {
+        match node {
+            Node::Map(entries) => Ok(Self { file, variables, name, entries }),
+            Node::Null => Ok(Self { file, variables, name, entries: BTreeMap::new() }),
+            other => Err(refuse(file, name.to_owned(), &other, "a section of `key: value` lines")),
+        }
+    }
+
+    fn section(&mut self, name: &'a str) -> Result<Self, ConfigError> {
+        Self::new(self.file, self.variables, name, self.entries.remove(name).unwrap_or(Node::Null))
+    }
+
+    /// `parse` gets the value expanded, trimmed and in lower case. A blank value counts as unset.
+    fn take<T>(
+        &mut self,
+        key: &str,
+        accepted: &'static str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, ConfigError> {
+        let node = self.entries.remove(key).unwrap_or(Node::Null);
+        let value = match &node {
+            Node::Null => return Ok(None),
+            Node::Scalar(text) => match self.variables.expand(text).trim() {
+                "" => return Ok(None),
+                text if text.contains("${") => None,
+                text => parse(&text.to_lowercase()),
+            },
+            Node::List(_) | Node::Map(_) => None,
+        };
+        value.map(Some).ok_or_else(|| refuse(self.file, format!("{}.{key}", self.name), &node, accepted))
+    }
+}
+
+/// Quotes the value as written: expanded, it could be a secret.
+fn refuse(file: &Path, key: String, node: &Node, accepted: &'static str) -> ConfigError {
+    let found = match node {
+        Node::Scalar(text) => {
+            let hint = if text.contains("${") { " (is that variable set, and to what?)" } else { "" };
+            format!("{:?}{hint}", text.chars().take(60).collect::<String>())
+        }
+        Node::List(_) => "a list".to_owned(),
+        Node::Map(_) | Node::Null => "a section".to_owned(),
+    };
+    ConfigError::Value { file: file.to_owned(), key, found, accepted }
+}
+
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "true" | "yes" | "y" | "on" | "1" => Some(true),
+        "false" | "no" | "n" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// A limit, where `off` and anything below zero mean zero.
+fn amount(text: &str) -> Option<f64> {
+    if switch(text) == Some(false) {
+        return Some(0.0);
+    }
+    let number: f64 = text.replace('_', "").parse().ok()?;
+    (number.is_finite() && number <= f64::from(u32::MAX)).then_some(number.max(0.0))
+}
+
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "`amount` is within u32")]
+fn megabytes(text: &str) -> Option<u64> {
+    amount(text).map(|megabytes| megabytes as u64)
+}
+
+fn minutes(text: &str) -> Option<Duration> {
+    amount(text).map(|minutes| Duration::from_secs_f64(minutes * 60.0))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,112 @@
+use super::*;
+
+const CLEAN: &str = "bot_desktop:\n  geometry: 1280x720\n  auto_start: true\n  min_free_memory_mb: 2048\n  idle_stop_minutes: 0.5\n";
+
+fn load(config: impl AsRef<[u8]>, dotenv: &str) -> Result<Config, ConfigError> {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("config.yaml"), config).unwrap();
+    std::fs::write(home.path().join(".env"), dotenv).unwrap();
+    Config::load(home.path())
+}
+
+#[test]
+fn a_file_as_people_write_it_reads_like_a_clean_one() {
+    let expected = Config {
+        geometry: Geometry { width: 1280, height: 720 },
+        auto_start: true,
+        min_free_memory_mb: 2048,
+        idle_stop: Some(Duration::from_secs(30)),
+        ..Config::default()
+    };
+    let spellings = [
+        CLEAN.to_owned(),
+        format!("\u{feff}{CLEAN}"),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "   # why not\n"),
+        CLEAN.replace("true", "yes"),
+        CLEAN.replace("true", "ON"),
+        CLEAN.replace("true", "'true'"),
+        CLEAN.replace("2048", "\"2048\""),
+        CLEAN.replace("2048", "2_048"),
+        CLEAN.replace("2048", "2048.0"),
+        CLEAN.replace("0.5", ".5"),
+        CLEAN.replace("1280x720", "1280X720"),
+        CLEAN.replace("1280x720", "\" 1280 × 720 \""),
+        CLEAN.replace("1280x720", "${WIDTH}x${env:HEIGHT}"),
+        CLEAN.replace("2048", "*floor").replace("bot_desktop:", "floor: &floor 2048\nbot_desktop:"),
+        CLEAN.replace("bot_desktop:", "base: &base") + "bot_desktop:\n  <<: *base\n",
+        format!("small: &small {{geometry: 800x600}}\n{CLEAN}  <<: [*small]\n"),
+        format!(
+            "---\nmodel: {{a: 1, a: 2}}\nkey: !secret x\n1: [99999999999999999999]\n? [a]\n: b\n{CLEAN}...\n"
+        ),
+        format!("bot_desktop:\n  geometry: 800x600\n{CLEAN}"),
+    ];
+    for text in spellings {
+        let config = load(&text, "\u{feff}NOTE=it's odd\r\nexport WIDTH=1280\r\nHEIGHT='720'\r\n");
+        assert_eq!(config.unwrap(), expected, "{text}");
+    }
+}
+
+#[test]
+fn nothing_said_gives_the_defaults() {
+    for text in
+        ["", "# later\n", "bot_desktop:\n", "bot_desktop: {}", "bot_desktop:\n  geometry:\n  auto_start: ''"]
+    {
+        assert_eq!(load(text, "").unwrap(), Config::default(), "{text}");
+    }
+}
+
+#[test]
+fn zero_less_and_off_turn_a_limit_off() {
+    for off in ["0", "-1", "off", "no", "false", "'0'"] {
+        let config =
+            load(format!("bot_desktop: {{min_free_memory_mb: {off}, idle_stop_minutes: {off}}}"), "")
+                .unwrap();
+        assert_eq!((config.min_free_memory_mb, config.idle_stop), (0, None), "{off}");
+    }
+}
+
+#[test]
+fn nonsense_is_refused_with_the_file_the_key_and_what_is_accepted() {
+    for (line, expected) in [
+        ("geometry: big", "bot_desktop.geometry is \"big\", but must be WIDTHxHEIGHT"),
+        ("geometry: 99999x1", "from 200 to 8192"),
+        ("geometry: [1280, 720]", "is a list"),
+        ("geometry: ${NOBODY_SET_THIS}", "is that variable set"),
+        ("geometry: ${SECRET}", "is \"${SECRET}\""),
+        ("auto_start: maybe", "true or false"),
+        ("min_free_memory_mb: 1,536", "a number of megabytes"),
+        ("min_free_memory_mb: 2GB", "a number of megabytes"),
+        ("idle_stop_minutes: yes", "a number of minutes"),
+        ("idle_stop_minutes: .nan", "a number of minutes"),
+        ("idle_stop_minutes: 1e300", "a number of minutes"),
+        ("placement: cloud", "auto, gateway or terminal"),
+        ("geometry:1280x720", "bot_desktop is \"geometry:1280x720\", but must be a section"),
+        ("geometry: 1280x720\n\tauto_start: true", "line 3"),
+    ] {
+        let message = load(format!("bot_desktop:\n  {line}\n"), "SECRET=hunter2").unwrap_err().to_string();
+        assert!(message.contains("config.yaml") && message.contains(expected), "{message}");
+        assert!(!message.contains("hunter2"), "{message}");
+    }
+}
+
+#[test]
+fn files_past_the_limits_are_refused() {
+    let message = |text: String| load(text, "").unwrap_err().to_string();
+    assert!(message("#".repeat(2 << 20)).contains("larger than 1024 KiB"));
+    assert!(message("[".repeat(1 << 20)).contains("nest more than 128 deep at line 1"));
+}
+
+#[test]
+fn a_sandboxed_terminal_takes_the_screen_with_it_unless_told_otherwise() {
+    let docker = Placement::Sandbox("docker".to_owned());
+    for (text, dotenv, expected) in [
+        ("terminal: {backend: Docker}", "", &docker),
+        ("", "TERMINAL_ENV=docker", &docker),
+        ("terminal: {backend: local}", "TERMINAL_ENV=docker", &Placement::Host),
+        ("terminal: {backend: docker}\nbot_desktop: {placement: gateway}", "", &Placement::Host),
+        ("bot_desktop: {placement: terminal}", "", &Placement::Host),
+    ] {
+        assert_eq!(&load(text, dotenv).unwrap().placement, expected, "{text}");
+    }
+}

@@ -1,0 +1,35 @@
+//! The size of a screen.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Geometry {
+    pub(crate) width: u16,
+    pub(crate) height: u16,
+}
+
+impl Geometry {
+    pub(super) const ACCEPTED: &str = "WIDTHxHEIGHT, such as 1440x900, with each side from 200 to 8192";
+    const SIDE: RangeInclusive<u16> = 200..=8192;
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (width, height) = text.split_once(['x', 'X', '×', '*'])?;
+        let side = |text: &str| text.trim().parse().ok().filter(|side| Self::SIDE.contains(side));
+        Some(Self { width: side(width)?, height: side(height)? })
+    }
+}
+
+impl Default for Geometry {
+    fn default() -> Self {
+        Self { width: 1440, height: 900 }
+    }
+}
+
+impl fmt::Display for Geometry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.width, self.height)
+    }
+}

@@ -1,0 +1,15 @@
+//! A Hermes home: its profiles, their settings, and the state folder that we share with Hermes.
+//! None of it needs Hermes to be installed.
+
+mod config;
+mod geometry;
+mod profile;
+mod state;
+mod variables;
+mod yaml;
+
+pub(crate) use config::{Config, ConfigError, Placement};
+pub(crate) use geometry::Geometry;
+pub(crate) use profile::{Profile, ProfileError, Root};
+pub(crate) use state::StateDir;
+pub(crate) use variables::Variables;

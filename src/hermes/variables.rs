@@ -1,0 +1,40 @@
+//! The variables that Hermes would see for a profile: its `.env` laid over our own environment.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::os::{self, file};
+
+const MAX_FILE: u64 = 1024 * 1024;
+
+/// Holds API keys, so it has no `Debug`.
+#[derive(Default)]
+pub(crate) struct Variables(HashMap<String, String>);
+
+impl Variables {
+    pub(crate) fn load(home: &Path) -> os::Result<Self> {
+        let text = file::read_text(&home.join(".env"), MAX_FILE)?.unwrap_or_default();
+        // Line by line: a stray quote in one value must not swallow the lines after it. As in
+        // Hermes, a line that cannot be parsed is passed over.
+        let pairs = text.lines().flat_map(|line| dotenvy::from_read_iter(line.as_bytes()).flatten());
+        Ok(Self(pairs.collect()))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<String> {
+        self.0.get(name).cloned().or_else(|| std::env::var(name).ok())
+    }
+
+    /// Fills in each `${NAME}` and `${env:NAME}`. Like Hermes, leaves those that are unset as written.
+    pub(super) fn expand(&self, mut text: &str) -> String {
+        let mut expanded = String::new();
+        while let Some((before, rest)) = text.split_once("${")
+            && let Some((name, after)) = rest.split_once('}')
+        {
+            let value = self.get(name.strip_prefix("env:").unwrap_or(name));
+            expanded += before;
+            expanded += &value.unwrap_or_else(|| format!("${{{name}}}"));
+            text = after;
+        }
+        expanded + text
+    }
+}

@@ -1,0 +1,111 @@
+//! YAML as Hermes's reader, `PyYAML`, takes it: the last of two equal keys wins and `<<` merges.
+//! This is the only module that names `serde_yaml`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, VariantAccess as _};
+
+/// The scanner's time grows with the square of the depth of `[` and `{`.
+const MAX_DEPTH: usize = 128;
+
+/// A YAML value. Scalars stay text, since YAML 1.1 and 1.2 disagree on what `off` or `1_000` is,
+/// and only the key can tell what was meant.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Node {
+    Null,
+    Scalar(String),
+    List(Vec<Node>),
+    Map(BTreeMap<String, Node>),
+}
+
+/// The error names the line and column.
+pub(super) fn parse(text: &str) -> Result<Node, String> {
+    let mut depth = 0_usize;
+    for (number, line) in (1..).zip(text.lines()) {
+        for byte in line.bytes() {
+            match byte {
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            if depth > MAX_DEPTH {
+                return Err(format!("brackets nest more than {MAX_DEPTH} deep at line {number}"));
+            }
+        }
+    }
+    serde_yaml::from_str(text).map_err(|error| error.to_string())
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NodeVisitor)
+    }
+}
+
+struct NodeVisitor;
+
+macro_rules! visit_scalars {
+    ($($method:ident: $type:ty,)*) => {
+        $(fn $method<E>(self, value: $type) -> Result<Node, E> {
+            Ok(Node::Scalar(value.to_string()))
+        })*
+    };
+}
+
+impl<'de> de::Visitor<'de> for NodeVisitor {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any YAML value")
+    }
+
+    visit_scalars! {
+        visit_bool: bool,
+        visit_i64: i64,
+        visit_i128: i128,
+        visit_u64: u64,
+        visit_u128: u128,
+        visit_f64: f64,
+        visit_str: &str,
+    }
+
+    fn visit_unit<E>(self) -> Result<Node, E> {
+        Ok(Node::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Node, E> {
+        Ok(Node::Null)
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
+        let items = std::iter::from_fn(|| items.next_element().transpose());
+        items.collect::<Result<_, _>>().map(Node::List)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Node, A::Error> {
+        let (mut map, mut merged) = (BTreeMap::new(), Vec::new());
+        while let Some(entry) = entries.next_entry()? {
+            match entry {
+                (Node::Scalar(key), Node::List(sources)) if key == "<<" => merged.extend(sources),
+                (Node::Scalar(key), source) if key == "<<" => merged.push(source),
+                (Node::Scalar(key), value) => drop(map.insert(key, value)),
+                _ => {}
+            }
+        }
+        for source in merged {
+            let Node::Map(source) = source else {
+                return Err(de::Error::custom("`<<` can only merge mappings"));
+            };
+            for (key, value) in source {
+                map.entry(key).or_insert(value);
+            }
+        }
+        Ok(Node::Map(map))
+    }
+
+    /// A tagged value, such as `!secret name`.
+    fn visit_enum<A: de::EnumAccess<'de>>(self, tagged: A) -> Result<Node, A::Error> {
+        tagged.variant::<de::IgnoredAny>()?.1.newtype_variant()
+    }
+}

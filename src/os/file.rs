@@ -1,0 +1,139 @@
+//! Files that only their owner can read, that are replaced whole, and that are locked with `flock(2)`.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Result, Step};
+
+/// `sun_path` holds 108 bytes, the last of them a NUL.
+pub(crate) const MAX_SOCKET_PATH: usize = 107;
+
+/// The size past which a state file is taken for damaged. Real ones are under 1 KiB.
+pub(crate) const MAX_STATE_FILE: u64 = 64 * 1024;
+
+pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).step("create", path)
+}
+
+/// Options that create a missing file with mode 0600 and open it for writing.
+pub(crate) fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(0o600);
+    options
+}
+
+/// The bytes of a file of at most `limit` bytes, or `None` if there is no such file.
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    // A FIFO in the file's place must not hang the reader.
+    let opened = OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path);
+    let file = match opened {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        other => other.step("open", path)?,
+    };
+    let mut bytes = Vec::with_capacity(512);
+    file.take(limit + 1).read_to_end(&mut bytes).step("read", path)?;
+    if bytes.len() as u64 > limit {
+        let cause = format!("it is larger than {} KiB", limit / 1024);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause)).step("read", path);
+    }
+    Ok(Some(bytes))
+}
+
+/// Like [`read`], for UTF-8 text with or without a byte order mark.
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    let bytes = read(path, limit)?;
+    Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()))
+}
+
+/// A small state file's trimmed text, or `None` if it is missing or cannot be read.
+pub(crate) fn peek(path: &Path) -> Option<String> {
+    Some(read_text(path, MAX_STATE_FILE).ok()??.trim().to_owned())
+}
+
+/// Replaces a file through `<name>.tmp`, so that readers see the old content or the new, never a
+/// mix. Writers of one path must exclude each other.
+pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let draft = path.with_added_extension("tmp");
+    let written = private().truncate(true).open(&draft).and_then(|mut file| {
+        file.write_all(content.as_ref())?;
+        fs::rename(&draft, path)
+    });
+    if written.is_err() {
+        remove(&draft);
+    }
+    written.step("write", path)
+}
+
+/// Removes a file that may be gone already.
+pub(crate) fn remove(path: &Path) {
+    if let Err(error) = fs::remove_file(path)
+        && error.kind() != io::ErrorKind::NotFound
+    {
+        tracing::debug!(path = %path.display(), %error, "cannot remove a file");
+    }
+}
+
+/// The envelope of every JSON file and log line that is ours alone. Within a version, fields are
+/// only ever added.
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+const VERSION: u32 = 1;
+
+pub(crate) fn encode_record(content: &impl Serialize) -> String {
+    let record = Versioned { version: VERSION, content };
+    serde_json::to_string(&record).expect("records are structs with string keys") + "\n"
+}
+
+pub(crate) fn decode_record<T: DeserializeOwned>(text: &str) -> Option<T> {
+    let record: Versioned<T> = serde_json::from_str(text).ok()?;
+    (record.version == VERSION).then_some(record.content)
+}
+
+pub(crate) fn save_record(path: &Path, content: &impl Serialize) -> Result<()> {
+    replace(path, encode_record(content))
+}
+
+/// `None` if the record is missing, damaged or of an unknown version.
+pub(crate) fn load_record<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    decode_record(&peek(path)?)
+}
+
+/// Takes an exclusive `flock(2)`, which lasts until every copy of the returned file is closed.
+pub(crate) fn lock(path: &Path, patience: Duration) -> Result<File> {
+    let file = private().read(true).open(path).step("open", path)?;
+    // The blocking call has no timeout, and a frozen holder must not hang us for good.
+    let deadline = Instant::now() + patience;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(error).step("lock", path),
+            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => {
+                let cause = io::Error::new(io::ErrorKind::WouldBlock, "another process holds it");
+                return Err(cause).step("lock", path);
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+}
+
+/// Calls `use_path` with a name for a Unix socket that fits `sun_path` however deep its folder is.
+pub(crate) fn with_short_path<T>(
+    socket: &Path,
+    use_path: impl FnOnce(PathBuf) -> io::Result<T>,
+) -> io::Result<T> {
+    let (folder, name) = socket.parent().zip(socket.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let folder = File::open(folder)?;
+    use_path(Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+}

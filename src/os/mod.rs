@@ -1,0 +1,85 @@
+//! What every layer needs from Linux: private files, locks, processes and randomness.
+
+pub(crate) mod file;
+pub(crate) mod process;
+pub(crate) mod sys;
+pub(crate) mod watch;
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime};
+
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout};
+
+/// An OS error, with the step that met it and the path that it concerns.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {step} {}: {cause}", path.display())]
+pub(crate) struct Error {
+    step: &'static str,
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl Error {
+    pub(crate) fn kind(&self) -> io::ErrorKind {
+        self.cause.kind()
+    }
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+pub(crate) trait Step<T> {
+    /// Names the failed step, as a verb, and its object.
+    fn step(self, step: &'static str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Step<T> for std::result::Result<T, E> {
+    fn step(self, step: &'static str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|cause| Error { step, path: path.as_ref().to_owned(), cause: cause.into() })
+    }
+}
+
+pub(crate) fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("Linux has had getrandom(2) since 3.17");
+    bytes
+}
+
+/// `N` random bytes as unpadded base64url.
+pub(crate) fn random_text<const N: usize>() -> String {
+    URL_SAFE_NO_PAD.encode(random::<N>())
+}
+
+/// The wall clock in Unix seconds, the form in which Hermes stores times.
+pub(crate) fn unix_time() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
+}
+
+/// An environment variable, where an empty one counts as unset.
+pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Sleeps until a descriptor can be read or the deadline passes, and says which ones can be read.
+pub(crate) fn readable(fds: &[BorrowedFd<'_>], deadline: Option<Instant>) -> Vec<bool> {
+    poll(fds, PollFlags::POLLIN, deadline)
+}
+
+/// Like [`readable`], for any events. A hang-up counts as an event.
+pub(crate) fn poll(fds: &[BorrowedFd<'_>], events: PollFlags, deadline: Option<Instant>) -> Vec<bool> {
+    let mut polled: Vec<_> = fds.iter().map(|fd| PollFd::new(*fd, events)).collect();
+    loop {
+        let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {
+            // Rounded up, or the last millisecond would be spent spinning.
+            let micros = deadline.saturating_duration_since(Instant::now()).as_micros();
+            PollTimeout::try_from(micros.div_ceil(1000)).unwrap_or(PollTimeout::MAX)
+        });
+        if nix::poll::poll(&mut polled, timeout) != Err(Errno::EINTR) {
+            return polled.iter().map(|fd| fd.any().unwrap_or(true)).collect();
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Other processes, held by pidfd so that a signal can never reach a stranger who reused the pid.
+
+use std::ffi::OsString;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use procfs::process::{Process as Entry, Stat};
+use rustix::process::{Pid, PidfdFlags, pidfd_open, pidfd_send_signal};
+
+pub(crate) use rustix::process::Signal;
+
+/// One living process. Facts read through it are about that process, or missing once it is gone.
+#[derive(Debug)]
+pub(crate) struct Process {
+    entry: Entry,
+    handle: OwnedFd,
+}
+
+impl Process {
+    /// `None` if there is no such process, or it is a zombie.
+    pub(crate) fn open(pid: i32) -> Option<Self> {
+        let entry = Entry::new(pid).ok()?;
+        let handle = pidfd_open(Pid::from_raw(pid)?, PidfdFlags::empty()).ok()?;
+        // The /proc folder was opened first. If it still answers, the pid was not reused in between.
+        let process = Self { entry, handle };
+        (process.stat().is_some() && !process.wait(Instant::now())).then_some(process)
+    }
+
+    /// Every process that we can see, opened one at a time.
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| Self::open(entry.file_name().to_str()?.parse().ok()?))
+    }
+
+    pub(crate) fn pid(&self) -> i32 {
+        self.entry.pid
+    }
+
+    pub(crate) fn stat(&self) -> Option<Stat> {
+        self.entry.stat().ok()
+    }
+
+    pub(crate) fn arguments(&self) -> Vec<String> {
+        self.entry.cmdline().unwrap_or_default()
+    }
+
+    /// A variable of the environment that the process started with.
+    pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
+        self.entry.environ().ok()?.remove(std::ffi::OsStr::new(name))
+    }
+
+    /// The start time in Unix seconds, by the sum that Hermes uses. It moves when the clock steps.
+    #[expect(clippy::cast_precision_loss, reason = "both counts are far below 2^52")]
+    pub(crate) fn start_time(&self) -> Option<f64> {
+        use procfs::CurrentSI as _;
+        let boot = procfs::KernelStats::current().ok()?.btime as f64;
+        Some(boot + self.stat()?.starttime as f64 / procfs::ticks_per_second() as f64)
+    }
+
+    /// Proportional set size in bytes: shared pages are divided among their users.
+    pub(crate) fn memory(&self) -> Option<u64> {
+        let rollup = self.entry.smaps_rollup().ok()?.memory_map_rollup;
+        rollup.iter().next()?.extension.map.get("Pss").copied()
+    }
+
+    /// The inodes of the sockets that the process has open.
+    pub(crate) fn sockets(&self) -> Vec<u64> {
+        let descriptors = self.entry.fd().into_iter().flatten().flatten();
+        descriptors
+            .filter_map(|descriptor| match descriptor.target {
+                procfs::process::FDTarget::Socket(inode) => Some(inode),
+                _ => None,
+            })
+            .collect()
+    }
+
+    /// Says whether the signal was sent. It is not if the process is gone or is not ours to signal.
+    pub(crate) fn signal(&self, signal: Signal) -> bool {
+        pidfd_send_signal(&self.handle, signal).is_ok()
+    }
+
+    /// Says whether the process ended by the deadline.
+    pub(crate) fn wait(&self, deadline: Instant) -> bool {
+        super::readable(&[self.as_fd()], Some(deadline))[0]
+    }
+}
+
+/// Readable once the process has ended.
+impl AsFd for Process {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.handle.as_fd()
+    }
+}
+
+/// Asks processes to end, and kills those that are still there after `grace`.
+pub(crate) fn end(processes: &[Process], grace: Duration) {
+    /// A killed process is gone at once, unless it is stuck in the kernel.
+    const KILL_PATIENCE: Duration = Duration::from_millis(250);
+
+    for (signal, patience) in [(Signal::TERM, grace), (Signal::KILL, KILL_PATIENCE)] {
+        let signalled: Vec<_> = processes.iter().filter(|process| process.signal(signal)).collect();
+        for process in &signalled {
+            // A stopped process handles no signal until it is continued.
+            process.signal(Signal::CONT);
+        }
+        let deadline = Instant::now() + patience;
+        for process in signalled {
+            process.wait(deadline);
+        }
+    }
+}
+
+/// Makes a child, and all that it starts, likelier to be picked when memory runs out. Raising the
+/// score needs no privilege, unlike lowering our own.
+pub(crate) fn raise_oom_score(child: i32, by: i32) {
+    let path = format!("/proc/{child}/oom_score_adj");
+    let score = super::file::peek(path.as_ref()).and_then(|score| score.parse::<i32>().ok()).unwrap_or(0);
+    if let Err(error) = std::fs::write(&path, (score + by).min(1000).to_string()) {
+        tracing::debug!(%error, "cannot write {path}");
+    }
+}
+
+/// How a process ended, as the rest of a sentence that begins with its name.
+pub(crate) fn describe_exit(status: ExitStatus) -> String {
+    use std::os::unix::process::ExitStatusExt as _;
+    match (status.code(), status.signal().map(nix::sys::signal::Signal::try_from)) {
+        (Some(code), _) => format!("exited with status {code}"),
+        (None, Some(Ok(signal))) => format!("was killed by {signal}"),
+        (None, _) => "was killed".to_owned(),
+    }
+}

@@ -1,0 +1,80 @@
+//! Calls that have no safe form, mostly what a child does between `fork` and `exec`. All of the
+//! crate's `unsafe` is here.
+
+#![expect(unsafe_code, reason = "this is the one module for it")]
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use nix::libc;
+use nix::sys::signal::{SigHandler, SigSet, Signal};
+use nix::unistd::{getpid, getppid};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+/// Lets a task wait until a descriptor, such as a pidfd or an inotify instance, can be read.
+pub(crate) fn register(source: impl AsFd) -> io::Result<AsyncFd<OwnedFd>> {
+    let own = source.as_fd().try_clone_to_owned()?;
+    // SAFETY: the `AsyncFd` owns this descriptor, so it stays open and the same while registered.
+    Ok(unsafe { AsyncFd::register_with_interest(own, Interest::READABLE) }?)
+}
+
+/// This same program under a hidden subcommand, even if an upgrade has replaced its file.
+pub(crate) fn ourselves(subcommand: &str) -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("botscreen").args(["internal", subcommand]);
+    command
+}
+
+pub(crate) trait Spawn {
+    /// Passes on no descriptor but the standard three. A long-lived child would otherwise hold our
+    /// caller's pipes and locks for months.
+    fn close_inherited_files(&mut self) -> &mut Self;
+
+    /// Gives the child its own process group and no blocked signals, and has the kernel send it
+    /// SIGTERM when the calling thread ends.
+    fn supervised(&mut self) -> &mut Self;
+
+    /// Starts the child with SIGUSR1 ignored, which asks an X server to send that signal to its
+    /// parent once it accepts clients (Xserver(1), "Signals").
+    fn announce_with_sigusr1(&mut self) -> &mut Self;
+}
+
+impl Spawn for Command {
+    fn close_inherited_files(&mut self) -> &mut Self {
+        // SAFETY: the closure makes one system call, which takes no pointers. It only marks the
+        // descriptors, so the pipe on which `spawn` learns of a failed `exec` still works.
+        unsafe {
+            self.pre_exec(|| {
+                // Kernels before 5.11 refuse the flag, and then the descriptors are inherited.
+                libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+                Ok(())
+            })
+        }
+    }
+
+    fn supervised(&mut self) -> &mut Self {
+        let parent = getpid();
+        // SAFETY: the closure makes only async-signal-safe system calls and does not allocate.
+        unsafe {
+            self.process_group(0).pre_exec(move || {
+                SigSet::empty().thread_set_mask()?;
+                nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?;
+                // A parent that died before the line above will never send that signal.
+                if getppid() == parent { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
+            })
+        }
+    }
+
+    fn announce_with_sigusr1(&mut self) -> &mut Self {
+        // SAFETY: `signal` is async-signal-safe, and `SigIgn` installs no handler.
+        unsafe {
+            self.pre_exec(|| {
+                nix::sys::signal::signal(Signal::SIGUSR1, SigHandler::SigIgn)?;
+                Ok(())
+            })
+        }
+    }
+}

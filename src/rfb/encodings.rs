@@ -1,0 +1,33 @@
+//! The encodings that a viewer may ask Xvnc for.
+//!
+//! An encoding can change how Xvnc reads later messages: after `ExtendedMouseButtons` (-316), some
+//! pointer events are a byte longer. So only those pass whose effect on framing is known.
+
+use super::framer::SET_ENCODINGS_HEAD;
+
+#[expect(clippy::match_same_arms, reason = "the arms group encodings by why they are safe")]
+fn is_known(encoding: i32) -> bool {
+    const EXTENDED_CLIPBOARD: i32 = 0xC0A1_E5CE_u32.cast_signed();
+    match encoding {
+        // Pixels: Raw, CopyRect, RRE, Hextile, Tight, ZRLE, JPEG and TightPNG.
+        0 | 1 | 2 | 5 | 7 | 16 | 21 | -260 => true,
+        // Levels of JPEG quality, compression, fine quality and subsampling.
+        -32..=-23 | -256..=-247 | -512..=-412 | -768..=-763 => true,
+        // News for the viewer: DesktopSize, LastRect, Cursor, XCursor, LED state, DesktopName and
+        // CursorWithAlpha, then VMware's cursor, cursor position and LED state.
+        -223 | -224 | -239 | -240 | -261 | -307 | -314 => true,
+        0x574D_5664 | 0x574D_5666 | 0x574D_5668 => true,
+        // Messages that the framer reads: QEMU keys, SetDesktopSize, Fence, continuous updates.
+        -258 | -308 | -312 | -313 | EXTENDED_CLIPBOARD => true,
+        _ => false,
+    }
+}
+
+/// A whole `SetEncodings` message with only the known encodings, in the same order.
+pub(super) fn keep_known(message: &[u8]) -> Vec<u8> {
+    let (offered, _) = message[SET_ENCODINGS_HEAD..].as_chunks();
+    let kept: Vec<_> =
+        offered.iter().copied().filter(|encoding| is_known(i32::from_be_bytes(*encoding))).collect();
+    let count = u16::try_from(kept.len()).expect("no more than the message's own u16 count");
+    [&message[..2], &count.to_be_bytes(), kept.as_flattened()].concat()
+}
