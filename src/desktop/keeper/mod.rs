@@ -1,0 +1,18 @@
+//! The keeper: the one small process that owns a screen.
+//!
+//! It is detached, leads its session, reaps the screen's orphans, and sleeps until something
+//! happens. [`plan`] makes its decisions and [`run`] carries them out. [`launch`] is the other side,
+//! which runs in the command that starts a screen.
+
+mod idle;
+mod launch;
+mod log;
+mod plan;
+mod record;
+mod run;
+mod session;
+mod vigil;
+
+pub(crate) use launch::{LaunchError, Orders, launch};
+pub(crate) use record::{Record, Stop, StopCause};
+pub(crate) use run::run;

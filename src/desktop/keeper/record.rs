@@ -1,0 +1,67 @@
+//! `keeper.json`: what a keeper is doing, or why the last one stopped.
+
+use serde::{Deserialize, Serialize};
+
+use crate::desktop::State;
+use crate::hermes::StateDir;
+use crate::os::{self, file};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StopCause {
+    Requested,
+    Idle,
+    StartFailed,
+    CrashLoop,
+    /// The keeper ended with no chance to say why.
+    Killed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stop {
+    pub(crate) cause: StopCause,
+    /// For people to read.
+    pub(crate) detail: String,
+}
+
+impl Stop {
+    pub(crate) fn new(cause: StopCause, detail: impl Into<String>) -> Self {
+        Self { cause, detail: detail.into() }
+    }
+
+    pub(crate) fn requested() -> Self {
+        Self::new(StopCause::Requested, "stopped on request")
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) state: State,
+    pub(crate) stop: Option<Stop>,
+    /// The identity of the state folder, which tells a copied record from one made here.
+    folder: Option<String>,
+}
+
+impl Record {
+    pub(crate) fn load(state: &StateDir) -> Option<Self> {
+        let record: Self = file::load_record(&state.keeper_record())?;
+        (record.state == State::Stopped || record.folder == state.identity()).then_some(record)
+    }
+
+    pub(crate) fn save(folder: &StateDir, state: State, stop: Option<Stop>) -> os::Result<()> {
+        let saved =
+            file::save_record(&folder.keeper_record(), &Self { state, stop, folder: folder.identity() });
+        if saved.is_err() && state != State::Recovering {
+            // No record is better than one that is no longer true.
+            file::remove(&folder.keeper_record());
+        }
+        saved
+    }
+
+    /// Why the screen is stopped, given that no keeper is alive.
+    pub(crate) fn last_stop(self) -> Stop {
+        self.stop.unwrap_or_else(|| {
+            Stop::new(StopCause::Killed, "its keeper was killed, or the machine went down")
+        })
+    }
+}

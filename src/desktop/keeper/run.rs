@@ -1,0 +1,246 @@
+//! The keeper's main loop: it turns signals and news into events, and actions into system calls.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::time::Instant;
+
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+
+use super::launch::{ORDERS, READY};
+use super::log::Log;
+use super::plan::{Action, Event, Plan};
+use super::session::{self, Secrets, Session};
+use super::vigil::Vigil;
+use super::{Orders, Record, Stop, StopCause};
+use crate::desktop::parts::Part;
+use crate::desktop::{State, owner, processes};
+use crate::hermes::StateDir;
+use crate::history::{self, Entry};
+use crate::os::{self, Step, file, sys};
+
+/// Becomes the keeper of the screen whose state folder is the working directory. Stdin is the start
+/// lock, stdout the pipe to whoever waits for the start, and stderr the log.
+pub(crate) fn run() {
+    match Keeper::detach() {
+        Ok(keeper) => keeper.keep(),
+        Err(error) => answer(&error.to_string()),
+    }
+}
+
+/// Tells whoever started us how it went, and lets go of their pipe and the start lock.
+fn answer(text: &str) {
+    // They may have been killed, and then there is nobody to tell.
+    std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()).ok();
+    if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
+        nix::unistd::dup2_stdin(&null).and_then(|()| nix::unistd::dup2_stdout(&null)).ok();
+    }
+}
+
+struct Keeper {
+    state: StateDir,
+    orders: Orders,
+    secrets: Secrets,
+    plan: Plan,
+    session: Option<Session>,
+    has_run: bool,
+    signals: SignalFd,
+    log: Log,
+    vigil: Vigil,
+    _claim: File,
+}
+
+impl Keeper {
+    fn detach() -> os::Result<Self> {
+        let orders = std::env::var(ORDERS).ok().and_then(|text| file::decode_record::<Orders>(&text));
+        let orders = orders.ok_or(std::io::ErrorKind::InvalidInput).step("read", ORDERS)?;
+
+        // Hermes stops a screen by signalling the group that `launcher.pid` leads.
+        nix::unistd::daemon(true, true).step("detach", "the keeper")?;
+        // Orphans come to us and not to init, so they can be found when the screen stops.
+        nix::sys::prctl::set_child_subreaper(true).step("set up", "the keeper")?;
+        let handled: SigSet =
+            [Signal::SIGCHLD, Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGUSR1]
+                .into_iter()
+                .collect();
+        let signals = handled
+            .thread_block()
+            .and_then(|()| SignalFd::with_flags(&handled, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK))
+            .step("take signals in", "the keeper")?;
+
+        let state = StateDir::here();
+        let claim = owner::claim(&state)?;
+        Record::save(&state.resolved()?, State::Starting, None)?;
+        Ok(Self {
+            vigil: Vigil::new(state.clone(), orders.idle_stop)?,
+            log: Log::new().step("open a pipe for", state.log())?,
+            plan: Plan::new(Instant::now()),
+            secrets: Secrets::fresh(),
+            session: None,
+            has_run: false,
+            _claim: claim,
+            state,
+            orders,
+            signals,
+        })
+    }
+
+    fn keep(mut self) {
+        loop {
+            while let Some(action) = self.plan.poll_action() {
+                match action {
+                    Action::Launch => self.launch(),
+                    Action::Spawn(part) => self.spawn(part),
+                    Action::Publish => self.publish(),
+                    Action::RecordCrash(how) => self.record(history::Event::Crash, &how),
+                    Action::TearDown => self.tear_down(),
+                    Action::Finish(stop) => return self.finish(&stop),
+                }
+            }
+            self.wait();
+        }
+    }
+
+    /// Sleeps until something happens, and tells the plan.
+    fn wait(&mut self) {
+        let idle = self.vigil.deadline().filter(|_| self.plan.is_running());
+        let deadline = self.plan.deadline().into_iter().chain(idle).min();
+        let bus = self.session.as_ref().and_then(Session::bus_output);
+        let fds: Vec<_> =
+            bus.into_iter().chain([self.signals.as_fd(), self.log.as_fd()]).chain(self.vigil.fds()).collect();
+        let bus_spoke = os::readable(&fds, deadline)[0] && bus.is_some();
+
+        self.log.pump(&self.state);
+        if self.vigil.catch_up() {
+            self.tidy();
+        }
+        let mut events = self.take_signals();
+        if let Some(session) = &mut self.session {
+            events.extend(bus_spoke.then(|| session.handle_bus_output()).flatten());
+            events.extend(
+                session::reap().into_iter().filter_map(|(pid, status)| session.handle_exit(pid, status)),
+            );
+            if self.plan.is_running() {
+                events.extend(self.vigil.idle_stop(session.x_server_pid()).map(Event::Stop));
+            }
+        }
+        for event in events {
+            self.handle(event);
+        }
+        if self.plan.deadline().is_some_and(|deadline| deadline <= Instant::now()) {
+            self.handle(Event::Deadline);
+        }
+    }
+
+    fn take_signals(&mut self) -> Vec<Event> {
+        let pending = std::iter::from_fn(|| self.signals.read_signal().ok().flatten());
+        pending
+            .filter_map(|signal| match Signal::try_from(signal.ssi_signo.cast_signed()) {
+                Ok(Signal::SIGUSR1) => self.session.as_mut()?.handle_sigusr1(signal.ssi_pid.cast_signed()),
+                Ok(Signal::SIGTERM | Signal::SIGINT) => Some(Event::Stop(Stop::requested())),
+                _ => None,
+            })
+            .collect()
+    }
+
+    fn handle(&mut self, event: Event) {
+        self.plan.handle(event, Instant::now());
+    }
+
+    fn launch(&mut self) {
+        match Session::prepare(&self.orders, &self.secrets) {
+            Ok(session) => {
+                self.session = Some(session);
+                self.spawn(Part::XServer);
+                self.spawn(Part::Bus);
+            }
+            Err(error) => self.handle(Event::Failed(Part::XServer, error.to_string())),
+        }
+    }
+
+    fn spawn(&mut self, part: Part) {
+        if let Some(session) = &mut self.session
+            && let Err(error) = session.spawn(part, &self.log)
+        {
+            self.handle(Event::Failed(part, error.to_string()));
+        }
+    }
+
+    fn publish(&mut self) {
+        let Some(session) = &self.session else { return };
+        let display = session.published.display;
+        let published = self.state.resolved().and_then(|state| {
+            session.published.save(&state)?;
+            Record::save(&state, State::Running, None)
+        });
+        if let Err(error) = published {
+            return self.handle(Event::Stop(Stop::new(StopCause::StartFailed, error.to_string())));
+        }
+        if std::mem::replace(&mut self.has_run, true) {
+            self.record(history::Event::Start, &format!("back on display {display} after a crash"));
+        } else {
+            self.state.touch_activity();
+            self.record(history::Event::Start, &format!("display {display}"));
+            answer(READY);
+        }
+    }
+
+    /// Does for a hand-back made by Hermes what our own does before it frees the lease.
+    fn tidy(&self) {
+        let Some(session) = self.session.as_ref().filter(|_| self.plan.is_running()) else { return };
+        let mut command = sys::ourselves("tidy");
+        if let Err(error) =
+            session.bind(&mut command, &self.log).and_then(|()| command.spawn().step("run", "tidy"))
+        {
+            tracing::warn!("{error}");
+        }
+    }
+
+    /// `env` stays meanwhile: Hermes would start a second screen beside a launcher that has none.
+    fn tear_down(&mut self) {
+        if self.has_run {
+            self.save(State::Recovering, None);
+        }
+        let session = self.session.take();
+        self.end_processes();
+        if let Some(session) = session {
+            session.published.display.reserve();
+        }
+    }
+
+    fn finish(mut self, stop: &Stop) {
+        self.save(State::Stopping, Some(stop.clone()));
+        self.end_processes();
+        processes::unpublish(&self.state);
+        if self.has_run {
+            self.record(history::Event::Stop, &stop.detail);
+        } else {
+            // The number may be what made the start fail.
+            file::remove(&self.state.display());
+            Entry::now(history::Event::Crash, format!("could not start: {}", stop.detail))
+                .record(&self.state);
+        }
+        self.save(State::Stopped, Some(stop.clone()));
+        // The claim goes first, so that whoever hears the answer finds the screen stopped.
+        drop(self);
+        answer(&stop.detail);
+    }
+
+    fn end_processes(&mut self) {
+        processes::end_all(&self.state, None);
+        session::reap();
+        self.log.pump(&self.state);
+    }
+
+    fn save(&self, state: State, stop: Option<Stop>) {
+        if let Err(error) = Record::save(&self.state, state, stop) {
+            tracing::warn!("{error}");
+        }
+    }
+
+    fn record(&self, event: history::Event, reason: &str) {
+        tracing::info!(?event, "{reason}");
+        Entry::now(event, reason).record(&self.state);
+    }
+}

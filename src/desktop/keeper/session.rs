@@ -1,0 +1,164 @@
+//! One run of the desktop under a keeper: its display, its processes, and what they report.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ChildStdout, Command, ExitStatus, Stdio};
+
+use rustix::process::{WaitOptions, wait};
+
+use super::Orders;
+use super::log::Log;
+use super::plan::Event;
+use crate::desktop::environment::{self, MARKER, Published};
+use crate::desktop::parts::{Part, Setting};
+use crate::desktop::{DisplayNumber, display, xauthority, xfce};
+use crate::hermes::StateDir;
+use crate::os::process::{self, describe_exit};
+use crate::os::sys::Spawn;
+use crate::os::{self, Step, file};
+
+/// Added to the OOM score of everything on the desktop, so that the kernel takes Xvnc and the
+/// keeper last. Chromium raises its tabs further, to 300 and up.
+const OOM_BIAS: i32 = 100;
+
+/// What stays the same when a desktop is brought back, so that published variables stay good.
+pub(super) struct Secrets {
+    cookie: [u8; 16],
+    /// Abstract, so that its length does not depend on the home's. The bus admits only our own user.
+    bus: String,
+}
+
+impl Secrets {
+    pub(super) fn fresh() -> Self {
+        Self {
+            cookie: os::random(),
+            bus: format!("unix:abstract=botscreen-{}", hex::encode(os::random::<12>())),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SessionError {
+    #[error("no X display number is free")]
+    NoDisplay,
+    #[error(transparent)]
+    Os(#[from] os::Error),
+}
+
+pub(super) struct Session {
+    setting: Setting,
+    pub(super) published: Published,
+    children: HashMap<i32, Part>,
+    x_server_is_ready: bool,
+    /// Held until the X server is ready.
+    allocation: Option<File>,
+    /// Where the bus prints its address once it listens.
+    bus_output: Option<ChildStdout>,
+}
+
+impl Session {
+    /// Chooses a display and writes the files that the parts will read.
+    pub(super) fn prepare(orders: &Orders, secrets: &Secrets) -> Result<Self, SessionError> {
+        let state = StateDir::here().resolved()?;
+        xfce::seed(&state.xdg(), orders.browser.as_deref())?;
+
+        // Without the lock we may lose a race for the number, and then choose again.
+        let allocation = display::lock_allocation().inspect_err(|error| tracing::warn!("{error}")).ok();
+        let display =
+            DisplayNumber::choose(DisplayNumber::recorded(&state)).ok_or(SessionError::NoDisplay)?;
+        file::replace(&state.display(), display.0.to_string())?;
+        xauthority::write(&state.xauthority(), display, &secrets.cookie)?;
+        file::remove(&state.rfb_socket());
+
+        let published = Published::new(&state, display, &secrets.bus);
+        let setting = Setting {
+            state,
+            profile: orders.profile.clone(),
+            geometry: orders.geometry,
+            display,
+            bus: secrets.bus.clone(),
+        };
+        Ok(Self {
+            setting,
+            published,
+            children: HashMap::new(),
+            x_server_is_ready: false,
+            allocation,
+            bus_output: None,
+        })
+    }
+
+    pub(super) fn spawn(&mut self, part: Part, log: &Log) -> os::Result<()> {
+        let mut command = part.command(&self.setting);
+        self.bind(&mut command, log)?;
+        if part == Part::Bus {
+            command.stdout(Stdio::piped());
+        }
+        let mut child = command.spawn().step("run", part.to_string())?;
+        let pid = child.id().cast_signed();
+        if part != Part::XServer {
+            process::raise_oom_score(pid, OOM_BIAS);
+        }
+        self.bus_output = child.stdout.take().or(self.bus_output.take());
+        self.children.insert(pid, part);
+        Ok(())
+    }
+
+    /// Makes a command a child of the keeper, on this desktop.
+    pub(super) fn bind(&self, command: &mut Command, log: &Log) -> os::Result<()> {
+        let inlet = || log.inlet().step("open", self.setting.state.log());
+        command
+            .env_clear()
+            .envs(environment::inherited())
+            .envs(environment::FIXED)
+            .envs(&self.published.variables)
+            .envs(std::env::var_os(MARKER).map(|marker| (MARKER, marker)))
+            .stdin(Stdio::null())
+            .stdout(inlet()?)
+            .stderr(inlet()?)
+            .supervised();
+        Ok(())
+    }
+
+    pub(super) fn x_server_pid(&self) -> Option<i32> {
+        self.children.iter().find_map(|(pid, part)| (*part == Part::XServer).then_some(*pid))
+    }
+
+    pub(super) fn handle_sigusr1(&mut self, sender: i32) -> Option<Event> {
+        if self.x_server_is_ready || self.x_server_pid() != Some(sender) {
+            return None;
+        }
+        self.x_server_is_ready = true;
+        self.allocation = None;
+        Some(Event::Ready(Part::XServer))
+    }
+
+    pub(super) fn bus_output(&self) -> Option<BorrowedFd<'_>> {
+        self.bus_output.as_ref().map(AsFd::as_fd)
+    }
+
+    pub(super) fn handle_bus_output(&mut self) -> Option<Event> {
+        let length = self.bus_output.take()?.read(&mut [0; 256]).ok()?;
+        (length > 0).then_some(Event::Ready(Part::Bus))
+    }
+
+    /// `None` for a process that is not a part, such as an orphan that we adopted.
+    pub(super) fn handle_exit(&mut self, pid: i32, status: ExitStatus) -> Option<Event> {
+        Some(match self.children.remove(&pid)? {
+            Part::Probe if status.success() => Event::Ready(Part::Probe),
+            Part::XServer if !self.x_server_is_ready && self.setting.display.is_in_use() => {
+                Event::DisplayTaken
+            }
+            part => Event::Failed(part, format!("{part} {}", describe_exit(status))),
+        })
+    }
+}
+
+/// Collects every child that has ended.
+pub(super) fn reap() -> Vec<(i32, ExitStatus)> {
+    let ended = std::iter::from_fn(|| wait(WaitOptions::NOHANG).ok().flatten());
+    ended.map(|(pid, status)| (pid.as_raw_pid(), ExitStatus::from_raw(status.as_raw()))).collect()
+}

@@ -1,0 +1,135 @@
+//! Whether a screen runs, and which process owns it. Every answer is proved against the kernel, so
+//! stale files, a copied folder, a reused pid or a step of the clock cannot mislead it.
+
+use std::fmt;
+use std::fs::File;
+use std::path::Path;
+
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::process::{FlockType, fcntl_getlk};
+use serde::{Deserialize, Serialize};
+
+use super::DisplayNumber;
+use super::environment::Published;
+use super::keeper::Record;
+use crate::hermes::StateDir;
+use crate::os::process::Process;
+use crate::os::{self, Step, file};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Starting,
+    Running,
+    /// Xvnc or D-Bus died, and the keeper is bringing the desktop back.
+    Recovering,
+    Stopping,
+    Stopped,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Owner {
+    Keeper(Process),
+    /// A keeper in another pid namespace, as when containers share a home.
+    HiddenKeeper,
+    /// Hermes's own launcher script.
+    Launcher(Process),
+}
+
+impl Owner {
+    pub(crate) fn find(state: &StateDir) -> Option<Self> {
+        keeper(state).or_else(|| launcher(state).map(Self::Launcher))
+    }
+
+    pub(crate) fn process(&self) -> Option<&Process> {
+        match self {
+            Self::Keeper(process) | Self::Launcher(process) => Some(process),
+            Self::HiddenKeeper => None,
+        }
+    }
+}
+
+/// A screen as it is at one instant.
+#[derive(Debug)]
+pub(crate) struct Presence {
+    pub(crate) owner: Option<Owner>,
+    pub(crate) state: State,
+    /// Set exactly when `state` is `Running`.
+    pub(crate) published: Option<Published>,
+}
+
+impl Presence {
+    pub(crate) fn of(folder: &StateDir) -> Self {
+        let owner = Owner::find(folder);
+        let claimed = match &owner {
+            None => State::Stopped,
+            Some(Owner::Launcher(_)) => State::Running,
+            Some(_) => match Record::load(folder).map(|record| record.state) {
+                Some(State::Stopped) => State::Stopping,
+                other => other.unwrap_or(State::Starting),
+            },
+        };
+        let published = (claimed == State::Running).then(|| Published::load(folder)).flatten();
+        // A keeper takes a moment to notice that its X server has died.
+        let hidden = matches!(owner, Some(Owner::HiddenKeeper));
+        let (state, published) = match published {
+            Some(published) if hidden || published.display.server().is_some() => (claimed, Some(published)),
+            Some(_) => (State::Recovering, None),
+            None if claimed == State::Running => (State::Starting, None),
+            None => (claimed, None),
+        };
+        Self { owner, state, published }
+    }
+}
+
+/// Makes this process the screen's keeper for as long as the returned file is open.
+///
+/// It is a POSIX record lock, because the kernel names such a lock's holder and no child inherits
+/// it. Closing any descriptor of the file drops it, so a keeper must not call [`Owner::find`].
+pub(super) fn claim(state: &StateDir) -> os::Result<File> {
+    let path = state.keeper_lock();
+    let lock = file::private().open(&path).step("open", &path)?;
+    fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive).step("lock", &path)?;
+    Ok(lock)
+}
+
+fn keeper(state: &StateDir) -> Option<Owner> {
+    let lock = File::open(state.keeper_lock()).ok()?;
+    let holder = || fcntl_getlk(&lock, &FlockType::WriteLock.into()).ok().flatten();
+    let Some(pid) = holder()?.pid else {
+        return Some(Owner::HiddenKeeper);
+    };
+    let process = Process::open(pid.as_raw_pid())?;
+    // A copy made of hard links shares the lock, but the keeper works in the original.
+    let elsewhere = state.is_at(Path::new(&format!("/proc/{}/cwd", process.pid()))) == Some(false);
+    // Asked again now that we hold the process: the pid could have been reused in between.
+    (holder()?.pid == Some(pid) && !elsewhere).then_some(Owner::Keeper(process))
+}
+
+/// The process in `launcher.pid`, if it leads the group of an Xvnc that serves this folder's socket.
+/// The kernel does not reuse a pid while a group bears it, which makes this proof of identity.
+fn launcher(state: &StateDir) -> Option<Process> {
+    let pid = file::peek(&state.launcher_pid())?.split_once(' ')?.0.parse().ok()?;
+    let launcher = Process::open(pid)?;
+    let display = Published::load(state).map(|env| env.display).or_else(|| DisplayNumber::recorded(state))?;
+    let server = display.server()?;
+    (serves(&server, state) && server.stat()?.pgrp == pid).then_some(launcher)
+}
+
+/// Hermes's test for a screen's X server: an Xvnc with the socket's path among its arguments.
+pub(super) fn serves(process: &Process, state: &StateDir) -> bool {
+    let is_socket = |path: &Path| {
+        path.is_absolute()
+            && path.file_name() == state.rfb_socket().file_name()
+            && path.parent().and_then(|folder| state.is_at(folder)) == Some(true)
+    };
+    let arguments = process.arguments();
+    arguments.first().is_some_and(|program| program.contains("Xvnc"))
+        && arguments.iter().any(|argument| is_socket(Path::new(argument)))
+}

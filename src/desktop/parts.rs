@@ -1,0 +1,120 @@
+//! The programs that make up a desktop, and how each is run.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::{DisplayNumber, display};
+use crate::hermes::{Geometry, StateDir};
+use crate::os::file::MAX_SOCKET_PATH;
+use crate::os::sys::{self, Spawn};
+use crate::rfb::MAX_CLIPBOARD;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Part {
+    XServer,
+    Bus,
+    Settings,
+    WindowManager,
+    Desktop,
+    Panel,
+    /// A helper that exits once the desktop is usable. The keeper itself never talks to X, so a
+    /// hung X server cannot hang it.
+    Probe,
+}
+
+impl Part {
+    /// Xfce without xfce4-session, which wants logind and brings screen lockers and polkit dialogs.
+    pub(super) const XFCE: [Self; 4] = [Self::Settings, Self::WindowManager, Self::Desktop, Self::Panel];
+
+    fn program(self) -> &'static str {
+        match self {
+            Self::XServer => "Xvnc",
+            Self::Bus => "dbus-daemon",
+            Self::Settings => "xfsettingsd",
+            Self::WindowManager => "xfwm4",
+            Self::Desktop => "xfdesktop",
+            Self::Panel => "xfce4-panel",
+            Self::Probe => "the readiness check",
+        }
+    }
+
+    pub(super) fn command(self, setting: &Setting) -> Command {
+        let mut command = Command::new(self.program());
+        match self {
+            Self::XServer => xvnc_arguments(&mut command, setting).announce_with_sigusr1(),
+            Self::Bus => command.args([
+                "--session",
+                "--nofork",
+                "--nopidfile",
+                "--print-address",
+                "--address",
+                &setting.bus,
+            ]),
+            Self::Settings => command.arg("--sm-client-disable"),
+            Self::WindowManager => command.args(["--sm-client-disable", "--compositor=off", "--replace"]),
+            Self::Desktop | Self::Panel => command.args(["--sm-client-disable", "--disable-wm-check"]),
+            Self::Probe => return sys::ourselves("await-desktop"),
+        };
+        if Self::XFCE.contains(&self) {
+            // What the person opens from the dock or the menu starts in their home.
+            command.current_dir(std::env::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
+        }
+        command
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.program())
+    }
+}
+
+/// The programs that a desktop needs and that are not on `PATH`.
+pub(crate) fn missing_programs() -> Vec<&'static str> {
+    let needed = [Part::XServer, Part::Bus].into_iter().chain(Part::XFCE).map(Part::program);
+    needed.filter(|program| which::which(program).is_err()).collect()
+}
+
+/// What the parts of one desktop have in common.
+pub(super) struct Setting {
+    /// Absolute.
+    pub(super) state: StateDir,
+    pub(super) profile: String,
+    pub(super) geometry: Geometry,
+    pub(super) display: DisplayNumber,
+    pub(super) bus: String,
+}
+
+fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Command {
+    let here = StateDir::here();
+    // Hermes knows a screen's X server by the absolute path. Where that is too long to bind, Xvnc
+    // gets it relative to the state folder, its working directory.
+    let socket: PathBuf = Some(setting.state.rfb_socket())
+        .filter(|path| path.as_os_str().len() <= MAX_SOCKET_PATH)
+        .unwrap_or_else(|| here.rfb_socket());
+    command
+        .arg(setting.display.to_string())
+        .args(["-geometry", &setting.geometry.to_string(), "-depth", "24", "-dpi", "96"])
+        .args(["-desktop", &format!("hermes:{}", setting.profile)])
+        // No TCP. The socket's mode is the authentication for RFB, and the cookie for X.
+        .args(["-rfbport", "-1", "-nolisten", "tcp", "-SecurityTypes", "None", "-rfbunixmode", "0600"])
+        .arg("-rfbunixpath")
+        .arg(socket)
+        .arg("-auth")
+        .arg(here.xauthority())
+        .args(["-AlwaysShared", "-AcceptSetDesktopSize", "-FrameRate", "30"])
+        // A few handshakes left half done would otherwise lock every viewer out.
+        .arg("-UseBlacklist=0")
+        // No viewer ever gets the clipboard.
+        .args(["-SendCutText=0", "-SendPrimary=0", "-MaxCutText", &MAX_CLIPBOARD.to_string()])
+        // Never blank, never reset when the last client leaves, and do not load Mesa.
+        .args(["-s", "0", "-noreset", "-extension", "GLX"])
+        // The `Input` log would name each typed character that is not on the US keyboard.
+        .args(["-Log", "*:stderr:0,Input::0"]);
+    if !display::socket_folder_is_writable() {
+        // Clients still connect, through the abstract socket.
+        command.args(["-nolisten", "unix"]);
+    }
+    command
+}

@@ -1,0 +1,88 @@
+//! The processes that belong to a screen: finding them, and ending them in good order.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use super::environment::{MARKER, Published};
+use super::{DisplayNumber, owner};
+use crate::hermes::StateDir;
+use crate::os::file;
+use crate::os::process::{self, Process, Signal};
+
+// With the time that kills take, these add up to less than the 5 s that Hermes allows a stop.
+const PROGRAMS_GRACE: Duration = Duration::from_millis(700);
+const X_SERVER_GRACE: Duration = Duration::from_millis(500);
+
+/// How often to look again for processes that were forked while their parents were being ended.
+const SWEEPS: usize = 5;
+
+/// Every process of the screen but the caller: those that carry its marker, its X server, and
+/// whatever descends from them or shares the group of `leader`.
+///
+/// Another screen that was started from this one's terminal has a marker of its own, and is left out.
+pub(crate) fn members(state: &StateDir, leader: Option<&Process>) -> Vec<Process> {
+    let identity = state.identity();
+    let group = leader.map(Process::pid);
+    let mut found = Vec::new();
+    let mut children: HashMap<i32, Vec<(i32, u64)>> = HashMap::new();
+    for process in Process::all() {
+        let Some(stat) = process.stat() else { continue };
+        let marker = process.variable(MARKER);
+        let belongs = match &marker {
+            Some(marker) => marker.to_str() == identity.as_deref(),
+            None => Some(stat.pgrp) == group || owner::serves(&process, state),
+        };
+        if belongs {
+            found.push((stat.pid, stat.starttime));
+        } else if marker.is_none() {
+            children.entry(stat.ppid).or_default().push((stat.pid, stat.starttime));
+        }
+    }
+
+    let mut members = Vec::new();
+    let mut seen = HashSet::from([std::process::id().cast_signed()]);
+    while let Some((pid, started)) = found.pop() {
+        found.extend(children.remove(&pid).unwrap_or_default());
+        let same = |process: &Process| process.stat().is_some_and(|stat| stat.starttime == started);
+        members.extend(Process::open(pid).filter(|process| seen.insert(pid) && same(process)));
+    }
+    members
+}
+
+/// The screen's memory in bytes, with shared pages counted once.
+pub(crate) fn memory(state: &StateDir, owner: &Process) -> u64 {
+    members(state, Some(owner)).iter().filter_map(Process::memory).sum()
+}
+
+/// Ends every process of the screen but the caller. The X server goes last, so that programs get
+/// to save their state.
+pub(crate) fn end_all(state: &StateDir, leader: Option<&Process>) {
+    let server = DisplayNumber::recorded(state).and_then(DisplayNumber::server).map(|server| server.pid());
+    let mut remaining = members(state, leader);
+    for sweep in 0..SWEEPS {
+        if remaining.is_empty() {
+            break;
+        }
+        let (server, programs): (Vec<_>, Vec<_>) =
+            remaining.into_iter().partition(|process| Some(process.pid()) == server);
+        // An interactive shell ignores SIGTERM. It expects a hang-up.
+        for program in programs.iter().filter(|program| program.stat().is_some_and(|stat| stat.tty_nr != 0)) {
+            program.signal(Signal::HUP);
+        }
+        process::end(&programs, if sweep == 0 { PROGRAMS_GRACE } else { Duration::ZERO });
+        process::end(&server, X_SERVER_GRACE);
+        remaining = members(state, leader);
+    }
+}
+
+/// Removes the files that say a screen runs. Call it only when none of its processes is left.
+pub(crate) fn unpublish(state: &StateDir) {
+    if let Some(display) =
+        Published::load(state).map(|env| env.display).or_else(|| DisplayNumber::recorded(state))
+    {
+        display.vacate();
+    }
+    for path in [state.env(), state.launcher_pid(), state.activity(), state.rfb_socket()] {
+        file::remove(&path);
+    }
+}

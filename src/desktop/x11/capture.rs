@@ -1,0 +1,79 @@
+//! Pictures of a screen.
+
+use fast_image_resize::images::{Image, ImageRef};
+use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use x11rb::connection::Connection as _;
+use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder};
+
+use super::{Display, XError};
+use crate::hermes::Geometry;
+
+const BYTES_PER_PIXEL: usize = 4;
+
+pub(crate) struct Picture {
+    /// Neither side is zero.
+    pub(crate) size: Geometry,
+    /// Blue, green, red and an unused byte for each pixel of `size`, row by row.
+    pixels: Vec<u8>,
+}
+
+impl Display {
+    /// The size now, which the holder may have changed since the start.
+    pub(crate) fn size(&self) -> Result<Geometry, XError> {
+        let root = self.x.get_geometry(self.root)?.reply()?;
+        Ok(Geometry { width: root.width, height: root.height })
+    }
+
+    pub(crate) fn capture(&self) -> Result<Picture, XError> {
+        let size = self.size()?;
+        let pixels = self
+            .x
+            .get_image(ImageFormat::Z_PIXMAP, self.root, 0, 0, size.width, size.height, !0)?
+            .reply()?
+            .data;
+        let expected = usize::from(size.width) * usize::from(size.height) * BYTES_PER_PIXEL;
+        if pixels.len() != expected || self.x.setup().image_byte_order != ImageOrder::LSB_FIRST {
+            return Err(XError::Lacks("24-bit little-endian pixels"));
+        }
+        Ok(Picture { size, pixels })
+    }
+}
+
+impl Picture {
+    /// Shrinks the picture to fit within `bounds`, keeping its shape.
+    pub(crate) fn shrunk_to(self, bounds: Geometry) -> Self {
+        if self.size.width <= bounds.width && self.size.height <= bounds.height {
+            return self;
+        }
+        self.scaled_to(bounds)
+    }
+
+    /// The largest picture of the same shape that fits within `bounds`.
+    pub(crate) fn scaled_to(&self, bounds: Geometry) -> Self {
+        let Geometry { width, height } = self.size;
+        let fit = |length: u16, bound: u16, (to, from): (u16, u16)| {
+            let scaled = u32::from(length) * u32::from(to) / u32::from(from);
+            u16::try_from(scaled).unwrap_or(bound).clamp(1, bound)
+        };
+        let size = Geometry {
+            width: fit(width, bounds.width, (bounds.height, height)),
+            height: fit(height, bounds.height, (bounds.width, width)),
+        };
+        let source = ImageRef::new(width.into(), height.into(), &self.pixels, PixelType::U8x4);
+        let mut target = Image::new(size.width.into(), size.height.into(), PixelType::U8x4);
+        let options =
+            ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Hamming)).use_alpha(false);
+        Resizer::new()
+            .resize(&source.expect("`pixels` covers `size`"), &mut target, &options)
+            .expect("both pictures have one pixel type");
+        Self { size, pixels: target.into_vec() }
+    }
+
+    pub(crate) fn jpeg(&self, quality: u8) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        jpeg_encoder::Encoder::new(&mut bytes, quality)
+            .encode(&self.pixels, self.size.width, self.size.height, jpeg_encoder::ColorType::Bgra)
+            .expect("`pixels` covers `size`, and memory takes any write");
+        bytes
+    }
+}

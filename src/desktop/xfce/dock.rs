@@ -1,0 +1,98 @@
+//! The top bar and the dock, in the files and under the names that Hermes uses for them.
+
+use std::path::{Path, PathBuf};
+
+use super::{CHANNELS, write};
+use crate::os::{self, file};
+
+const FIRST_ID: u32 = 21;
+const BROWSER: &str = "Browser";
+
+/// Holds the id of the Browser's launcher.
+const BROWSER_MARKER: &str = "xfce4/panel/.hermes-browser-launcher";
+
+struct Launcher {
+    name: &'static str,
+    icon: &'static str,
+    command: Vec<String>,
+}
+
+pub(super) fn seed(config_home: &Path, browser: Option<&[String]>) -> os::Result<()> {
+    let browser = browser.map(|command| Launcher {
+        name: BROWSER,
+        icon: "org.xfce.webbrowser",
+        command: command.to_vec(),
+    });
+    let channel = config_home.join(CHANNELS).join("xfce4-panel.xml");
+    if channel.exists() {
+        // The Browser's command names paths that a rename or an upgrade moves, so it is renewed.
+        let id = file::peek(&config_home.join(BROWSER_MARKER)).and_then(|id| id.parse().ok());
+        return match browser.zip(id.map(|id| entry_path(config_home, id))) {
+            Some((browser, path)) if path.exists() => write(&path, &browser.entry()),
+            _ => Ok(()),
+        };
+    }
+
+    let installed = |name, icon, program: &str| {
+        which::which(program).ok().map(|_| Launcher { name, icon, command: vec![program.to_owned()] })
+    };
+    let launchers = [
+        installed("Terminal", "org.xfce.terminal", "xfce4-terminal"),
+        browser,
+        installed("Files", "org.xfce.thunar", "thunar"),
+        installed("Text Editor", "org.xfce.mousepad", "mousepad"),
+    ];
+    let (mut ids, mut plugins) = (String::new(), String::new());
+    for (id, launcher) in (FIRST_ID..).zip(launchers.iter().flatten()) {
+        write(&entry_path(config_home, id), &launcher.entry())?;
+        if launcher.name == BROWSER {
+            write(&config_home.join(BROWSER_MARKER), &id.to_string())?;
+        }
+        ids += &include_str!("seed/dock-id.xml").replace("@ID@", &id.to_string());
+        plugins += &include_str!("seed/dock-plugin.xml").replace("@ID@", &id.to_string());
+    }
+    // Written last, since its presence says that the dock is whole.
+    write(
+        &channel,
+        &include_str!("seed/xfce4-panel.xml").replace("@IDS@\n", &ids).replace("@PLUGINS@\n", &plugins),
+    )
+}
+
+fn entry_path(config_home: &Path, id: u32) -> PathBuf {
+    config_home.join(format!("xfce4/panel/launcher-{id}/hermes.desktop"))
+}
+
+impl Launcher {
+    fn entry(&self) -> String {
+        let command: Vec<_> = self.command.iter().map(|argument| quote(argument)).collect();
+        format!(
+            include_str!("seed/launcher.desktop"),
+            name = self.name,
+            icon = self.icon,
+            command = command.join(" ")
+        )
+    }
+}
+
+/// One argument of an `Exec` key, by the Desktop Entry Specification, sections 4 and 7.
+fn quote(argument: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in argument.chars() {
+        match character {
+            '"' | '`' | '$' => quoted.extend(['\\', '\\', character]),
+            '\\' => quoted += r"\\\\",
+            '%' => quoted += "%%",
+            '\n' => quoted += r"\n",
+            other => quoted.push(other),
+        }
+    }
+    quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_stays_one_literal_argument() {
+        assert_eq!(super::quote("/a b/\"$x`\\100%\n"), r#""/a b/\\"\\$x\\`\\\\100%%\n""#);
+    }
+}

@@ -1,0 +1,39 @@
+//! The first settings of an Xfce desktop. Each file is written only if it is absent, so what a
+//! person changes stays changed.
+
+mod dock;
+
+use std::path::Path;
+
+use crate::os::{self, file};
+
+const CHANNELS: &str = "xfce4/xfconf/xfce-perchannel-xml";
+
+macro_rules! seeds {
+    ($($folder:expr, $name:literal;)*) => {
+        [$(($folder, $name, include_str!(concat!("seed/", $name)))),*]
+    };
+}
+
+/// Call it before xfconfd starts, which caches the channels and overwrites them.
+pub(super) fn seed(config_home: &Path, browser: Option<&[String]>) -> os::Result<()> {
+    for (folder, name, content) in seeds! {
+        CHANNELS, "xfwm4.xml";
+        CHANNELS, "xsettings.xml";
+        CHANNELS, "xfce4-desktop.xml";
+        CHANNELS, "xfce4-screensaver.xml";
+        "gtk-3.0", "settings.ini";
+        "gtk-3.0", "gtk.css";
+    } {
+        let path = config_home.join(folder).join(name);
+        if !path.exists() {
+            write(&path, content)?;
+        }
+    }
+    dock::seed(config_home, browser)
+}
+
+fn write(path: &Path, content: &str) -> os::Result<()> {
+    path.parent().map_or(Ok(()), file::create_private_dir)?;
+    file::replace(path, content)
+}

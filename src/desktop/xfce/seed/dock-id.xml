@@ -1,0 +1,1 @@
+        <value type="int" value="@ID@"/>
