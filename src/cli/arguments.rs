@@ -1,0 +1,126 @@
+//! The commands and their flags. The doc comments here are the `--help` text.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use url::Url;
+
+use crate::server;
+
+/// Gives each AI bot its own Linux desktop, which you can watch, take over and hand back.
+#[derive(Debug, Parser)]
+#[command(name = "botscreen", version)]
+pub(super) struct Arguments {
+    /// The bot to act on [default: the one that Hermes would pick]
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub(super) profile: Option<String>,
+
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// Start the screen, serve the pane and print its link
+    Up {
+        /// First install whatever is missing
+        #[arg(long)]
+        install: bool,
+        #[command(flatten)]
+        server: ServerFlags,
+    },
+    /// Start the screen, and return once its desktop is usable
+    Start,
+    /// Stop the screen and all that runs on it
+    Stop {
+        /// Even if a person has control
+        #[arg(long)]
+        force: bool,
+    },
+    /// Show the screen's state; exits with 1 unless it is running
+    Status(Format),
+    /// Show every profile's screen
+    List(Format),
+    /// Give control back to the bot
+    Release {
+        /// Take it from the person who has it, or repair a damaged lease
+        #[arg(long)]
+        force: bool,
+    },
+    /// Print the desktop's log
+    Logs {
+        /// Go on printing as it grows
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// List starts, stops, crashes, takeovers and hand-backs
+    History(Format),
+    /// Serve the pane and the API for all profiles
+    Serve(ServerFlags),
+    /// Install the desktop, Chromium and noVNC from the distribution's packages
+    Install {
+        /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
+        #[command(flatten)]
+        novnc: NovncFlag,
+    },
+    /// Check the set-up, and say how to fix what is wrong
+    Doctor {
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        novnc: NovncFlag,
+    },
+    /// Manage profiles without Hermes
+    #[command(subcommand)]
+    Profile(ProfileCommand),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+
+    #[command(subcommand, hide = true)]
+    Internal(Role),
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum ProfileCommand {
+    /// Make a new, empty profile
+    Create { name: String },
+}
+
+/// The parts that this program plays when it runs itself. They are not an interface.
+#[derive(Debug, Clone, Copy, Subcommand)]
+pub(super) enum Role {
+    Keeper,
+    AwaitDesktop,
+    Tidy,
+}
+
+#[derive(Debug, Clone, Copy, Args)]
+pub(super) struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct NovncFlag {
+    /// The folder that holds noVNC [default: where the distribution puts it]
+    #[arg(long, env = "BOTSCREEN_NOVNC_DIR", value_name = "DIR")]
+    pub(super) novnc_dir: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct ServerFlags {
+    /// The address to listen on
+    #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:9120", value_parser = server::parse_listen)]
+    pub(super) listen: SocketAddr,
+
+    /// The address of a reverse proxy: the base of links, and an accepted Host and Origin
+    #[arg(long, env = "BOTSCREEN_PUBLIC_URL", value_name = "URL", value_parser = server::parse_public_url)]
+    pub(super) public_url: Option<Url>,
+
+    #[command(flatten)]
+    pub(super) novnc: NovncFlag,
+}

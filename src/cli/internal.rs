@@ -1,0 +1,16 @@
+//! The hidden subcommands, under which the program runs as a keeper or one of its helpers.
+
+use super::arguments::Role;
+use crate::desktop::keeper;
+use crate::desktop::x11::Display;
+
+pub(super) fn run(role: Role) -> anyhow::Result<()> {
+    // Run as /proc/self/exe, we would show up in `top` as "exe".
+    nix::sys::prctl::set_name(c"botscreen")?;
+    match role {
+        Role::Keeper => keeper::run(),
+        Role::AwaitDesktop => Display::connect_here()?.await_desktop()?,
+        Role::Tidy => Display::connect_here()?.tidy()?,
+    }
+    Ok(())
+}

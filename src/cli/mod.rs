@@ -1,0 +1,80 @@
+//! The command line. Results go to stdout; progress and errors go to stderr.
+
+mod arguments;
+mod install;
+mod internal;
+mod lifecycle;
+mod output;
+mod reports;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory as _, Parser as _};
+use tracing_subscriber::EnvFilter;
+
+use self::arguments::{Arguments, Command, ProfileCommand};
+use self::output::say;
+use crate::hermes::Root;
+use crate::screen::Screen;
+
+/// Runs `botscreen` with this process's arguments.
+///
+/// The status is 0 for success, 1 for a failure or refusal, and 2 for bad usage.
+#[must_use]
+pub fn run() -> ExitCode {
+    let arguments = Arguments::parse();
+    let filter =
+        EnvFilter::try_from_env("BOTSCREEN_LOG").unwrap_or_else(|_| EnvFilter::new("warn,botscreen=info"));
+    // Without `log_internal_errors(false)`, a full disk under stderr would make logging panic.
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false)
+        .init();
+
+    dispatch(arguments).unwrap_or_else(|error| {
+        if !output::is_closed_pipe(&error) {
+            eprintln!("botscreen: {error:#}");
+        }
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCode> {
+    let root = Root::from_environment;
+    let screen = || anyhow::Ok(Screen::new(root()?.select(profile.as_deref())?));
+    match command {
+        Command::Up { install, server } => return serve::up(root()?, &screen()?, install, server),
+        Command::Serve(server) => serve::serve(root()?, &screen()?, server)?,
+        Command::Start => lifecycle::start(&screen()?)?,
+        Command::Stop { force } => lifecycle::stop(&screen()?, force)?,
+        Command::Release { force } => lifecycle::release(&screen()?, force)?,
+        Command::Status(format) => return reports::status(&screen()?, format),
+        Command::List(format) => reports::list(&root()?, format)?,
+        Command::History(format) => reports::history(&screen()?, format)?,
+        Command::Logs { follow } => screen()?.copy_log(&mut std::io::stdout(), follow)?,
+        Command::Doctor { format, novnc } => {
+            return reports::doctor(&screen()?, novnc.novnc_dir.as_deref(), format);
+        }
+        Command::Install { yes, novnc } => {
+            return install::install(&screen()?, novnc.novnc_dir.as_deref(), yes);
+        }
+        Command::Profile(ProfileCommand::Create { name }) => {
+            let profile = root()?.create(&name)?;
+            say!(
+                "Created {}. Show its screen with: botscreen -p {} up",
+                profile.home().display(),
+                profile.name()
+            )?;
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "botscreen", &mut script);
+            say!("{}", String::from_utf8_lossy(&script))?;
+        }
+        Command::Internal(role) => internal::run(role)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,59 @@
+//! Printing for people and for programs.
+
+use std::io::{self, Write as _};
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+use crate::{os, screen};
+
+/// `println!` that returns an error where that would panic, as when piped into `head`.
+macro_rules! say {
+    ($($format:tt)*) => {{
+        use std::io::Write as _;
+        writeln!(std::io::stdout(), $($format)*)
+    }};
+}
+pub(super) use say;
+
+pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let kind = match error.downcast_ref() {
+        Some(screen::Error::Os(error)) => Some(os::Error::kind(error)),
+        _ => error.downcast_ref().map(io::Error::kind),
+    };
+    kind == Some(io::ErrorKind::BrokenPipe)
+}
+
+/// Indented, with sorted keys, as Hermes prints it.
+pub(super) fn json(value: &impl Serialize) -> anyhow::Result<()> {
+    let mut value = serde_json::to_value(value)?;
+    value.sort_all_objects();
+    Ok(say!("{value:#}")?)
+}
+
+pub(super) fn table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) -> io::Result<()> {
+    let rows: Vec<_> = std::iter::once(heading.map(str::to_owned)).chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let mut stdout = io::stdout().lock();
+    for row in &rows {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        writeln!(stdout, "{}", cells.join("  ").trim_end())?;
+    }
+    Ok(())
+}
+
+/// Someone else's text on one line, with nothing in it that a terminal would obey.
+pub(super) fn inert(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// Shows a spinner while `work` runs, if stderr is a terminal.
+pub(super) fn while_spinning<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let outcome = work();
+    spinner.finish_and_clear();
+    outcome
+}

@@ -1,0 +1,136 @@
+//! `status`, `list`, `history` and `doctor`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use super::arguments::Format;
+use super::output::{self, inert, say};
+use crate::desktop::State;
+use crate::desktop::keeper::StopCause;
+use crate::hermes::Root;
+use crate::history::{Entry, Event};
+use crate::lease::{Holder, Lease};
+use crate::screen::doctor::{self, Level};
+use crate::screen::{Screen, Status};
+
+pub(super) fn headline(status: &Status) -> String {
+    let state = match &status.display {
+        Some(display) => format!("running on DISPLAY {display} ({})", status.geometry),
+        None if status.state != State::Stopped => status.state.to_string(),
+        None if status.installed => "installed, not running".to_owned(),
+        None => "packages missing".to_owned(),
+    };
+    let pid = status.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
+    format!("{}: {state}{pid}", status.profile)
+}
+
+fn control(lease: &Lease) -> String {
+    match &lease.holder {
+        Holder::Agent => "agent".to_owned(),
+        Holder::Human(viewer) => format!("human (viewer {})", viewer.hash()),
+        Holder::Unknown => "unknown (repair with `release --force`)".to_owned(),
+    }
+}
+
+pub(super) fn status(screen: &Screen, format: Format) -> anyhow::Result<ExitCode> {
+    let status = screen.status();
+    if format.json {
+        output::json(&status)?;
+    } else {
+        say!("{}", headline(&status))?;
+        let noteworthy_stop = status.last_stop.clone().filter(|stop| stop.cause != StopCause::Requested);
+        let details = [
+            ("control", Some(control(&status.lease))),
+            ("reason", Some(status.lease.reason.clone()).filter(|reason| !reason.is_empty())),
+            ("missing", Some(status.missing.join(", ")).filter(|_| !status.installed)),
+            ("install", status.install_command.clone()),
+            (
+                "browser",
+                status
+                    .browser
+                    .clone()
+                    .or_else(|| Some("none that can show a window; see `botscreen doctor`".to_owned())),
+            ),
+            ("stopped", noteworthy_stop.map(|stop| stop.detail)),
+            ("cannot start", status.blocker.clone()),
+        ];
+        for (label, text) in details {
+            text.map(|text| say!("  {label}: {}", inert(&text))).transpose()?;
+        }
+    }
+    Ok(if status.running { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct Row {
+        #[serde(flatten)]
+        status: Status,
+        memory_mb: Option<u64>,
+    }
+    let screens = root.profiles().into_iter().map(Screen::new);
+    let rows: Vec<_> =
+        screens.map(|screen| Row { status: screen.status(), memory_mb: screen.memory_mb() }).collect();
+    if format.json {
+        return output::json(&rows);
+    }
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
+    let cells = rows.into_iter().map(|Row { status, memory_mb }| {
+        let memory = memory_mb.map(|megabytes| format!("{megabytes} MB"));
+        [
+            status.profile,
+            status.state.to_string(),
+            or_dash(status.display),
+            or_dash(memory),
+            control(&status.lease),
+        ]
+    });
+    Ok(output::table(["PROFILE", "STATE", "DISPLAY", "MEMORY", "CONTROL"], cells.collect())?)
+}
+
+pub(super) fn history(screen: &Screen, format: Format) -> anyhow::Result<()> {
+    let entries = screen.history()?;
+    if format.json {
+        return output::json(&entries);
+    }
+    let cells = entries.into_iter().map(|Entry { time, event, viewer_hash, reason }| {
+        let time = jiff::SignedDuration::try_from_secs_f64(time)
+            .and_then(jiff::Timestamp::from_duration)
+            .unwrap_or_default();
+        let event = match event {
+            Event::Start => "start",
+            Event::Stop => "stop",
+            Event::Crash => "crash",
+            Event::Takeover => "takeover",
+            Event::HandBack => "hand-back",
+        };
+        [
+            time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string(),
+            event.to_owned(),
+            inert(viewer_hash.as_deref().unwrap_or("-")),
+            inert(&reason),
+        ]
+    });
+    Ok(output::table(["TIME", "EVENT", "VIEWER", "REASON"], cells.collect())?)
+}
+
+pub(super) fn doctor(screen: &Screen, novnc_dir: Option<&Path>, format: Format) -> anyhow::Result<ExitCode> {
+    let findings = doctor::examine(screen, novnc_dir);
+    if format.json {
+        output::json(&findings)?;
+    } else {
+        for finding in &findings {
+            let level = match finding.level {
+                Level::Ok => "ok",
+                Level::Warning => "warning",
+                Level::Problem => "PROBLEM",
+            };
+            say!("{level:8} {}: {}", finding.check, inert(&finding.detail))?;
+            finding.fix.as_ref().map(|fix| say!("{:8} {fix}", "")).transpose()?;
+        }
+    }
+    let healthy = findings.iter().all(|finding| finding.level != Level::Problem);
+    Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

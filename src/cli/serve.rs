@@ -1,0 +1,92 @@
+//! `serve` and `up`.
+
+use std::io::IsTerminal as _;
+use std::process::ExitCode;
+
+use anyhow::bail;
+
+use super::arguments::ServerFlags;
+use super::output::say;
+use super::{install, lifecycle, reports};
+use crate::hermes::Root;
+use crate::screen::Screen;
+use crate::screen::install::Needs;
+use crate::server::{self, Address, Bound, Settings, Token};
+
+pub(super) fn serve(root: Root, screen: &Screen, flags: ServerFlags) -> anyhow::Result<()> {
+    let (settings, bound) = prepare(root, screen, flags)?;
+    let Bound::Listening(listener, _mark) = bound else {
+        bail!("botscreen is already serving on {}", settings.address.bound);
+    };
+    let mut banner =
+        format!("Listening on {}. The token is in {}.", settings.address.bound, settings.token.source());
+    // Anywhere but on a terminal, this output is likely to be a log, where the token must not go.
+    if std::io::stdout().is_terminal() {
+        banner = format!("{banner}\n{}", settings.address.link(&screen.profile, &settings.token));
+    }
+    run(listener, settings, &banner)
+}
+
+pub(super) fn up(root: Root, screen: &Screen, install: bool, flags: ServerFlags) -> anyhow::Result<ExitCode> {
+    let novnc_dir = flags.novnc.novnc_dir.clone();
+    if install {
+        let code = install::install_packages(screen, novnc_dir.as_deref(), true)?;
+        if code != ExitCode::SUCCESS {
+            return Ok(code);
+        }
+    }
+    let needs = Needs::of(&screen.profile, novnc_dir.as_deref());
+    if !needs.missing.is_empty() {
+        let remedy = needs.command.is_some().then_some("Run `botscreen up --install`.");
+        let remedies: Vec<_> = remedy.into_iter().chain(needs.advice).collect();
+        eprintln!("Missing: {}. {}", needs.missing.join(", "), remedies.join(" "));
+    }
+    // Before the start, so that a taken port does not leave a screen running unseen.
+    let (settings, bound) = prepare(root, screen, flags)?;
+    lifecycle::start_quietly(screen)?;
+    eprintln!("{}", reports::headline(&screen.status()));
+
+    let Address { bound: address, public } = &settings.address;
+    if public.is_none() && address.ip().is_loopback() {
+        eprintln!(
+            "From another machine, forward the port first: ssh -L {}:{address} USER@HOST",
+            address.port()
+        );
+    }
+    let link = settings.address.link(&screen.profile, &settings.token);
+    match bound {
+        Bound::AlreadyServed => say!("{link}")?,
+        Bound::Listening(listener, _mark) => {
+            eprintln!("Ctrl+C ends the server; the screen runs on until `botscreen stop`. Open this link:");
+            run(listener, settings, &link)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn prepare(root: Root, screen: &Screen, flags: ServerFlags) -> anyhow::Result<(Settings, Bound)> {
+    let token = Token::load(&root)?;
+    let bound = server::bind(&root, flags.listen)?;
+    let listening = match &bound {
+        Bound::Listening(listener, _) => listener.local_addr()?,
+        Bound::AlreadyServed => flags.listen,
+    };
+    if !listening.ip().is_loopback() && flags.public_url.as_ref().is_none_or(|url| url.scheme() != "https") {
+        tracing::warn!(
+            "{listening} is open to the network without TLS: the token and keystrokes travel in the clear"
+        );
+    }
+    let address = Address { bound: listening, public: flags.public_url };
+    Ok((
+        Settings { root, profile: screen.profile.clone(), address, token, novnc_dir: flags.novnc.novnc_dir },
+        bound,
+    ))
+}
+
+fn run(listener: std::net::TcpListener, settings: Settings, banner: &str) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let served = runtime.block_on(server::serve(listener, settings, || say!("{banner}").unwrap_or_default()));
+    // A start or an install that is under way goes on without us.
+    runtime.shutdown_background();
+    served
+}

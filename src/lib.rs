@@ -1,0 +1,25 @@
+//! botscreen gives each AI bot on a headless Linux machine its own desktop, which a person can
+//! watch, take over and hand back.
+//!
+//! Its interfaces are the command line and the server's routes, so the library exports only
+//! [`run`]. `docs/architecture.md` describes the modules, which import only from those below them.
+
+// Doors
+mod cli;
+mod server;
+
+// Use cases
+mod screen;
+
+// Inside a screen
+mod browser;
+mod desktop;
+
+// Core
+mod hermes;
+mod history;
+mod lease;
+mod os;
+mod rfb;
+
+pub use cli::run;

@@ -1,0 +1,5 @@
+//! The `botscreen` program.
+
+fn main() -> std::process::ExitCode {
+    botscreen::run()
+}

@@ -1,0 +1,46 @@
+//! Taking over and handing back.
+
+use super::{Error, Result, Screen};
+use crate::history::Entry;
+use crate::lease::{HumanHolds, Lease, Request};
+use crate::os;
+
+pub(super) const MAX_REASON: usize = 500;
+
+impl Screen {
+    /// Applies a request under the lease's lock, and returns the lease that then stands.
+    pub(crate) fn change_lease(&self, request: &Request) -> Result<Lease> {
+        if matches!(request, Request::TakeOver { reason, .. } if reason.chars().count() > MAX_REASON) {
+            return Err(Error::LongReason);
+        }
+        let locked = self.lease.lock()?;
+        let before = locked.read();
+        let Some(after) = before.after(request, os::unix_time()).map_err(|HumanHolds| Error::HumanHolds)?
+        else {
+            return Ok(before);
+        };
+        // Before the write, so that the next holder never finds a pasted password or a key held down.
+        if !before.agent_may_act() {
+            match self.display().and_then(|display| Ok(display.tidy()?)) {
+                Ok(()) | Err(Error::NotRunning) => {}
+                // A broken screen must not trap the person in control of it.
+                Err(error) => tracing::warn!("cannot clear the clipboard: {error}"),
+            }
+        }
+        locked.write(&after)?;
+        let how = if matches!(request, Request::Release { .. }) { "forced" } else { "" };
+        Entry::of_change(&before, &after, how).record(&self.state);
+        Ok(after)
+    }
+
+    /// Runs something that the agent, or a bystander, may see only while no person has control.
+    /// If the lease changes meanwhile, even there and back, the outcome is thrown away.
+    pub(super) fn fenced<T>(&self, work: impl FnOnce(&Lease) -> Result<T>) -> Result<T> {
+        let lease = self.lease.read();
+        if !lease.agent_may_act() {
+            return Err(Error::HumanHolds);
+        }
+        let outcome = work(&lease);
+        if self.lease.read() == lease { outcome } else { Err(Error::HumanHolds) }
+    }
+}

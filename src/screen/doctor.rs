@@ -1,0 +1,224 @@
+//! What is wrong with a set-up, and how to fix it. It changes nothing.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::Command;
+
+use nix::unistd::{AccessFlags, access, geteuid};
+use serde::Serialize;
+
+use super::budget::Budget;
+use super::install::Needs;
+use super::{Screen, novnc};
+use crate::browser::Browser;
+use crate::desktop;
+use crate::desktop::keeper::StopCause;
+use crate::hermes::Config;
+use crate::lease::Holder;
+use crate::os::file::MAX_SOCKET_PATH;
+
+/// The oldest that we test.
+const MIN_TIGERVNC: (u32, u32) = (1, 12);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Level {
+    Ok,
+    /// The screen works, but something else will not.
+    Warning,
+    Problem,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Finding {
+    pub(crate) check: &'static str,
+    pub(crate) level: Level,
+    pub(crate) detail: String,
+    /// Set unless the level is `Ok`.
+    pub(crate) fix: Option<String>,
+}
+
+enum Verdict {
+    Fine(String),
+    Warning(String, String),
+    Problem(String, String),
+}
+
+use Verdict::{Fine, Problem, Warning};
+
+pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding> {
+    let needs = Needs::of(&screen.profile, novnc_dir);
+    let config = Config::load(screen.profile.home());
+    let verdicts = [
+        ("packages", Some(packages(&needs))),
+        ("TigerVNC", tigervnc()),
+        ("noVNC", Some(pane(novnc_dir, &needs))),
+        ("browser", Some(browser(screen, &needs))),
+        ("config", Some(settings(screen, config.as_ref()))),
+        ("memory", Some(memory(&config.unwrap_or_default()))),
+        ("permissions", Some(permissions(screen))),
+        ("socket", Some(socket(screen))),
+        ("screen", Some(condition(screen))),
+    ];
+    let finding = |(check, verdict): (_, Option<_>)| {
+        let (level, detail, fix) = match verdict? {
+            Fine(detail) => (Level::Ok, detail, None),
+            Warning(detail, fix) => (Level::Warning, detail, Some(fix)),
+            Problem(detail, fix) => (Level::Problem, detail, Some(fix)),
+        };
+        Some(Finding { check, level, detail, fix })
+    };
+    verdicts.into_iter().filter_map(finding).collect()
+}
+
+fn how_to_install(needs: &Needs) -> String {
+    let command = needs.command.as_ref().map(|_| "Run `botscreen install`.");
+    command.into_iter().chain(needs.advice.iter().copied()).collect::<Vec<_>>().join(" ")
+}
+
+fn packages(needs: &Needs) -> Verdict {
+    let detail = format!("missing: {}", needs.missing.join(", "));
+    if needs.missing.is_empty() {
+        Fine("all installed".to_owned())
+    } else if desktop::missing_programs().is_empty() {
+        Warning(detail, how_to_install(needs))
+    } else {
+        Problem(detail, how_to_install(needs))
+    }
+}
+
+/// All that a program prints when asked for its version.
+fn version_text(program: &Path, flag: &str) -> Option<String> {
+    let output = Command::new(program).arg(flag).output().ok()?;
+    Some(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}
+
+fn tigervnc() -> Option<Verdict> {
+    // Debian's 1.15 prints nothing for -version.
+    let text = version_text(Path::new("Xvnc"), "-help")?;
+    let (major, minor) = MIN_TIGERVNC;
+    let fix = format!("Install TigerVNC {major}.{minor} or later, ahead of any other Xvnc on PATH.");
+    let Some(version) = text.split_once("TigerVNC ").and_then(|(_, rest)| rest.split_whitespace().next())
+    else {
+        return Some(Problem("the Xvnc on PATH is not TigerVNC's".to_owned(), fix));
+    };
+    let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
+    let recent = numbers.next().zip(numbers.next()) >= Some(MIN_TIGERVNC);
+    Some(if recent { Fine(version.to_owned()) } else { Problem(format!("{version} is too old"), fix) })
+}
+
+fn pane(novnc_dir: Option<&Path>, needs: &Needs) -> Verdict {
+    match novnc::find(novnc_dir) {
+        Some(folder) if novnc::is_recent(&folder) => Fine(folder.display().to_string()),
+        Some(folder) => Warning(
+            format!("the one in {} is older than 1.3, so the pane cannot show the screen", folder.display()),
+            "Unpack a newer release from https://github.com/novnc/noVNC and pass its folder as --novnc-dir."
+                .to_owned(),
+        ),
+        None => Warning("not found, so the pane cannot show the screen".to_owned(), how_to_install(needs)),
+    }
+}
+
+fn browser(screen: &Screen, needs: &Needs) -> Verdict {
+    let Some(browser) = Browser::find(&screen.profile) else {
+        return Warning("no Chromium that can show a window".to_owned(), how_to_install(needs));
+    };
+    let path = browser.executable.display();
+    let text = version_text(&browser.executable, "--version").unwrap_or_default();
+    match text.lines().find(|line| {
+        line.split(' ').any(|word| word.matches('.').count() == 3 && word.starts_with(char::is_numeric))
+    }) {
+        Some(version) => Fine(format!("{path}, {}", version.trim())),
+        None => Warning(
+            format!("{path} does not run: {}", text.trim()),
+            "Reinstall it, with its libraries.".to_owned(),
+        ),
+    }
+}
+
+fn settings(screen: &Screen, config: Result<&Config, &crate::hermes::ConfigError>) -> Verdict {
+    let file = Config::file(screen.profile.home());
+    let edit = format!("Edit {}; docs/configuration.md lists the keys and their values.", file.display());
+    match config.map(|config| (Screen::check_placement(config), &config.unknown_keys)) {
+        Err(error) => Problem(error.to_string(), edit),
+        Ok((Err(error), _)) => Problem(error.to_string(), edit),
+        Ok((Ok(()), unknown)) if !unknown.is_empty() => {
+            Warning(format!("bot_desktop has keys that are ignored: {}", unknown.join(", ")), edit)
+        }
+        Ok(_) if file.exists() => Fine(file.display().to_string()),
+        Ok(_) => Fine("no config.yaml, so the defaults apply".to_owned()),
+    }
+}
+
+fn memory(config: &Config) -> Verdict {
+    let budget = Budget::now();
+    match (budget.admits(config), budget.memory) {
+        (Err(low), _) => Problem(
+            low.to_string(),
+            "Stop another screen, raise the memory limit, or lower bot_desktop.min_free_memory_mb."
+                .to_owned(),
+        ),
+        (Ok(()), Some(memory)) => Fine(format!("{} MB of {} MB free", memory.available_mb, memory.limit_mb)),
+        (Ok(()), None) => Warning("unknown, so starts are not checked".to_owned(), "Mount /proc.".to_owned()),
+    }
+}
+
+fn permissions(screen: &Screen) -> Verdict {
+    let state = screen.state.path();
+    let nearest = state.ancestors().find(|folder| folder.exists()).unwrap_or(state);
+    for folder in [nearest, Path::new("/tmp")] {
+        if let Err(error) = access(folder, AccessFlags::W_OK | AccessFlags::X_OK) {
+            let fix = "Run botscreen as the user who owns the Hermes home, on a writable file system.";
+            return Problem(
+                format!("cannot write in {}: {}", folder.display(), error.desc()),
+                fix.to_owned(),
+            );
+        }
+        if nix::sys::statvfs::statvfs(folder)
+            .is_ok_and(|disk| disk.blocks() > 0 && disk.blocks_available() == 0)
+        {
+            return Problem(
+                format!("the disk of {} is full", folder.display()),
+                "Free some space.".to_owned(),
+            );
+        }
+    }
+    let shown = state.display();
+    match state.metadata() {
+        Ok(folder) if folder.uid() != geteuid().as_raw() => Problem(
+            format!("{shown} belongs to user {}, who could not read what we write there", folder.uid()),
+            "Run botscreen as that user.".to_owned(),
+        ),
+        Ok(folder) if folder.mode() & 0o077 != 0 => {
+            Problem(format!("other users can enter {shown}"), format!("Run: chmod 700 '{shown}'"))
+        }
+        _ => Fine(format!("{shown} is private")),
+    }
+}
+
+fn socket(screen: &Screen) -> Verdict {
+    let length = screen.state.rfb_socket().as_os_str().len();
+    if length <= MAX_SOCKET_PATH {
+        return Fine(format!("its path takes {length} of {MAX_SOCKET_PATH} bytes"));
+    }
+    Warning(
+        format!("its path takes {length} bytes, and Hermes cannot dial more than {MAX_SOCKET_PATH}"),
+        "Watch through `botscreen serve`, which has no such limit, or move HERMES_HOME to a shorter path."
+            .to_owned(),
+    )
+}
+
+fn condition(screen: &Screen) -> Verdict {
+    let status = screen.status();
+    if status.lease.holder == Holder::Unknown {
+        let detail = "lease.json is damaged, so the agent is locked out";
+        return Problem(detail.to_owned(), "Run `botscreen release --force`.".to_owned());
+    }
+    match status.last_stop {
+        Some(stop) if !matches!(stop.cause, StopCause::Requested | StopCause::Idle) => Warning(
+            format!("stopped: {}", stop.detail),
+            "Read `botscreen logs`, then run `botscreen start`.".to_owned(),
+        ),
+        _ => Fine(status.state.to_string()),
+    }
+}

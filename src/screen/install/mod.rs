@@ -1,0 +1,70 @@
+//! Installing what a screen needs from the distribution's packages.
+
+mod distribution;
+mod installer;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use self::distribution::{Distribution, Source};
+pub(crate) use self::installer::{Installer, Password, Privilege};
+use super::novnc;
+use crate::browser::Browser;
+use crate::desktop;
+use crate::hermes::Profile;
+
+/// We run none of these. The dock opens the first, and Hermes calls a screen installed only if it
+/// finds the rest.
+const COMPANIONS: [&str; 6] =
+    ["xfce4-terminal", "dbus-run-session", "xauth", "xdpyinfo", "setxkbmap", "xprop"];
+
+/// What this machine lacks, and how to get it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Needs {
+    /// Programs by their file names, then "Chromium" and "noVNC".
+    pub(crate) missing: Vec<&'static str>,
+    /// Installs all that the distribution has packages for.
+    pub(crate) command: Option<String>,
+    /// What to do by hand about the rest.
+    pub(crate) advice: Vec<&'static str>,
+    /// Command lines to run as root, in order.
+    #[serde(skip)]
+    steps: Vec<String>,
+}
+
+impl Needs {
+    pub(crate) fn of(profile: &Profile, novnc_dir: Option<&Path>) -> Self {
+        let distribution = Distribution::detect();
+        let mut missing = desktop::missing_programs();
+        missing.extend(COMPANIONS.iter().filter(|program| which::which(program).is_err()));
+
+        let mut sources = Vec::new();
+        if !missing.is_empty() {
+            sources.extend(distribution.desktop());
+        }
+        if Browser::find(profile).is_none() {
+            missing.push("Chromium");
+            sources.push(distribution.chromium());
+        }
+        if novnc::find(novnc_dir).is_none() {
+            missing.push("noVNC");
+            sources.push(match novnc_dir {
+                Some(_) => Source::Advice("Point --novnc-dir at the folder that holds noVNC's core/rfb.js."),
+                None => distribution.novnc(),
+            });
+        }
+
+        let (mut packages, mut advice) = (Vec::new(), Vec::new());
+        for source in sources {
+            match source {
+                Source::Packages(names) => packages.push(names),
+                Source::Advice(text) => advice.push(text),
+            }
+        }
+        let steps = distribution.steps(&packages);
+        let sudo = if Privilege::uses_sudo() { "sudo " } else { "" };
+        let shown: Vec<_> = steps.iter().map(|step| format!("{sudo}{step}")).collect();
+        Self { missing, command: (!steps.is_empty()).then(|| shown.join(" && ")), advice, steps }
+    }
+}

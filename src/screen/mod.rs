@@ -1,0 +1,89 @@
+//! What can be done with a screen. Every door calls these, and none repeats them.
+//!
+//! All of it blocks and none of it keeps state: the truth is on disk and in the kernel.
+
+mod budget;
+mod control;
+pub(crate) mod doctor;
+pub(crate) mod install;
+mod lifecycle;
+mod logs;
+mod memory;
+pub(crate) mod novnc;
+mod picture;
+mod status;
+
+pub(crate) use picture::Thumbnail;
+pub(crate) use status::Status;
+
+use crate::desktop::keeper::LaunchError;
+use crate::desktop::x11::{Display, XError};
+use crate::desktop::{DisplayNumber, Presence};
+use crate::hermes::{ConfigError, Profile, StateDir};
+use crate::history::{self, Entry};
+use crate::lease::LeaseFile;
+use crate::os;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("a person has control of this screen")]
+    HumanHolds,
+    #[error("the screen is not running")]
+    NotRunning,
+    #[error("missing programs: {}; `botscreen install` installs them", .0.join(", "))]
+    Missing(Vec<&'static str>),
+    #[error(
+        "this profile's terminal runs in a {0} sandbox, where botscreen cannot run a screen; to run \
+         it on this host, outside the sandbox, set bot_desktop.placement to gateway"
+    )]
+    Placement(String),
+    #[error("its keeper runs in another container; give the command there")]
+    OutOfReach,
+    #[error("it is still recovering from a crash; see `botscreen logs`")]
+    Unsettled,
+    #[error("a reason can have at most {} characters", control::MAX_REASON)]
+    LongReason,
+    #[error(transparent)]
+    LowMemory(#[from] budget::LowMemory),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Launch(#[from] LaunchError),
+    #[error(transparent)]
+    X(#[from] XError),
+    #[error(transparent)]
+    Os(#[from] os::Error),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// The screen of one profile, running or not.
+#[derive(Debug, Clone)]
+pub(crate) struct Screen {
+    pub(crate) profile: Profile,
+    pub(crate) state: StateDir,
+    pub(crate) lease: LeaseFile,
+}
+
+impl Screen {
+    pub(crate) fn new(profile: Profile) -> Self {
+        Self { state: profile.state(), lease: LeaseFile::new(profile.state()), profile }
+    }
+
+    pub(crate) fn history(&self) -> Result<Vec<Entry>> {
+        Ok(history::read(&self.state)?)
+    }
+
+    /// A new RFB connection to the screen's Xvnc. What goes into it must pass a gate first.
+    pub(crate) fn dial(&self) -> std::io::Result<std::os::unix::net::UnixStream> {
+        os::file::with_short_path(&self.state.rfb_socket(), std::os::unix::net::UnixStream::connect)
+    }
+
+    fn display_number(&self) -> Result<DisplayNumber> {
+        Presence::of(&self.state).published.map(|published| published.display).ok_or(Error::NotRunning)
+    }
+
+    fn display(&self) -> Result<Display> {
+        Ok(Display::connect(&self.state, self.display_number()?)?)
+    }
+}

@@ -1,0 +1,72 @@
+//! Who gets in: the Host and Origin check on every request, and the ways a credential can travel.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+use super::App;
+
+/// The subprotocol that we answer with when a client offers a credential as one. Browsers insist on
+/// an answer, and the credential must not be echoed.
+pub(super) const SUBPROTOCOL: &str = "botscreen";
+
+pub(super) async fn check_host_and_origin(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let address = &app.settings.address;
+    let headers = request.headers();
+    let text = |name| headers.get(name).map(|value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()));
+    if text(header::HOST).is_some_and(|host| address.accepts_host(&host))
+        && text(header::ORIGIN).is_none_or(|origin| address.accepts_origin(&origin))
+    {
+        return next.run(request).await;
+    }
+    let refusal = "botscreen does not answer to this Host or Origin; behind a proxy, pass its address as --public-url\n";
+    (StatusCode::FORBIDDEN, refusal).into_response()
+}
+
+/// How the token of a request compares with ours.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Credential {
+    Absent,
+    Wrong,
+    Right,
+}
+
+impl FromRequestParts<Arc<App>> for Credential {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Self::Rejection> {
+        let header = |name| request.headers.get(name).map(HeaderValue::as_bytes);
+        let offered = header("x-hermes-session-token")
+            .or_else(|| header("authorization")?.strip_prefix(b"Bearer "))
+            .map(<[u8]>::to_vec)
+            .or_else(|| URL_SAFE_NO_PAD.decode(from_subprotocol(&request.headers, "token")?).ok())
+            .or_else(|| Some(from_query(&request.uri, "token")?.into_bytes()));
+        Ok(match offered {
+            None => Self::Absent,
+            Some(offered) if app.settings.token.matches(&offered) => Self::Right,
+            Some(_) => Self::Wrong,
+        })
+    }
+}
+
+pub(super) fn from_query(uri: &axum::http::Uri, name: &str) -> Option<String> {
+    let mut pairs = url::form_urlencoded::parse(uri.query()?.as_bytes());
+    pairs.find_map(|(key, value)| (key == name).then(|| value.into_owned()))
+}
+
+/// The value in an offered subprotocol `botscreen.<kind>.<value>`. Unlike a query, proxies do not log it.
+pub(super) fn from_subprotocol<'a>(headers: &'a HeaderMap, kind: &str) -> Option<&'a str> {
+    let prefix = format!("{SUBPROTOCOL}.{kind}.");
+    let lists = headers.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter().filter_map(|list| list.to_str().ok());
+    lists.flat_map(|list| list.split(',')).find_map(|offer| offer.trim().strip_prefix(&prefix))
+}

@@ -1,0 +1,104 @@
+//! Where the server is: the names that it answers to, and the links that lead to it.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+
+use url::{Host, Url};
+
+use super::Token;
+use crate::hermes::Profile;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Address {
+    pub(crate) bound: SocketAddr,
+    /// The address of a reverse proxy in front of us. It ends with a slash.
+    pub(crate) public: Option<Url>,
+}
+
+/// Takes `HOST:PORT`, or a port alone for loopback.
+pub(crate) fn parse_listen(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.trim_start_matches(':').parse().ok();
+    let loopback = port.map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port));
+    loopback
+        .or_else(|| text.to_socket_addrs().ok()?.min())
+        .ok_or("expected HOST:PORT, such as 127.0.0.1:9120")
+}
+
+pub(crate) fn parse_public_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/'))).ok();
+    url.filter(|url| {
+        matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none()
+    })
+    .ok_or("expected an http or https URL with no query, such as https://bots.example.com/screens")
+}
+
+impl Address {
+    pub(crate) fn base(&self) -> Url {
+        self.public.clone().unwrap_or_else(|| {
+            let mut reachable = self.bound;
+            if reachable.ip().is_unspecified() {
+                reachable.set_ip(Ipv4Addr::LOCALHOST.into());
+            }
+            Url::parse(&format!("http://{}/", SocketAddr::new(reachable.ip(), reachable.port())))
+                .expect("a socket address is an authority")
+        })
+    }
+
+    /// The token goes in the fragment, which browsers send to no server and no proxy.
+    pub(crate) fn link(&self, profile: &Profile, token: &Token) -> String {
+        let mut fragment = url::form_urlencoded::Serializer::new(String::new());
+        fragment.append_pair("token", token.reveal());
+        if profile.name() != Profile::UNNAMED {
+            fragment.append_pair("profile", profile.name());
+        }
+        format!("{}#{}", self.base(), fragment.finish())
+    }
+
+    /// Hermes's rule for a `Host` header, plus the public URL. It defeats DNS rebinding.
+    pub(super) fn accepts_host(&self, authority: &str) -> bool {
+        self.accepts_origin(&format!("http://{authority}"))
+    }
+
+    /// A web page must come from one of our own names. Anything else is not a web page: Hermes
+    /// Desktop sends `file://`, `app://` or `null`.
+    pub(super) fn accepts_origin(&self, origin: &str) -> bool {
+        if !origin.to_ascii_lowercase().starts_with("http") {
+            return true;
+        }
+        let Some(host) = Url::parse(origin).ok().and_then(|url| url.host().map(|host| host.to_owned()))
+        else {
+            return false;
+        };
+        let ip = match &host {
+            Host::Ipv4(ip) => Some(IpAddr::from(*ip)),
+            Host::Ipv6(ip) => Some(IpAddr::from(*ip)),
+            Host::Domain(name) => (name == "localhost").then(|| Ipv4Addr::LOCALHOST.into()),
+        };
+        let bound = self.bound.ip();
+        bound.is_unspecified()
+            || ip.is_some_and(|ip| ip == bound || (ip.is_loopback() && bound.is_loopback()))
+            || self.public.as_ref().and_then(Url::host).is_some_and(|public| public == host)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_bind_answers_to_its_own_names() {
+        let public = Some(parse_public_url("https://Bots.Example/a/b").unwrap());
+        for (bind, accepted, refused) in [
+            (
+                "9120",
+                &["localhost:1", "127.0.0.1", "[::1]:9", "bots.example"][..],
+                &["evil.example", "localhost.evil.example", "192.0.2.1", ""][..],
+            ),
+            ("192.0.2.1:9120", &["192.0.2.1:80", "BOTS.example:443"], &["localhost", "192.0.2.2"]),
+            ("0.0.0.0:9120", &["anything.example"], &[]),
+        ] {
+            let address = Address { bound: parse_listen(bind).unwrap(), public: public.clone() };
+            assert!(accepted.iter().all(|host| address.accepts_host(host)), "{bind}");
+            assert!(!refused.iter().any(|host| address.accepts_host(host)), "{bind}");
+        }
+    }
+}

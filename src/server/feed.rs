@@ -1,0 +1,102 @@
+//! The news of one screen, as it goes out to RPC clients and to the relays of its viewers.
+
+use std::sync::{Arc, Mutex};
+
+use axum::extract::ws::Utf8Bytes;
+use serde::Serialize;
+use tokio::sync::{Notify, broadcast};
+
+use super::{blocking, lock, rpc};
+use crate::desktop::Owner;
+use crate::lease::{Lease, Request, ViewerId};
+use crate::os::sys;
+use crate::screen::{self, Screen, Status};
+
+/// What a relay has to hear of.
+#[derive(Debug, Clone)]
+pub(super) enum Bulletin {
+    Lease(Lease),
+    /// This viewer has a new link, so any older one may be dead with a button down.
+    Attached(ViewerId),
+}
+
+pub(super) struct Feed {
+    pub(super) screen: Screen,
+    pub(super) bulletins: broadcast::Sender<Bulletin>,
+    /// Event frames for every RPC client.
+    events: broadcast::Sender<Utf8Bytes>,
+    last_lease: Mutex<Lease>,
+    status_may_have_changed: Notify,
+}
+
+impl Feed {
+    pub(super) fn new(screen: Screen, events: broadcast::Sender<Utf8Bytes>) -> Self {
+        Self {
+            last_lease: Mutex::new(screen.lease.read()),
+            bulletins: broadcast::Sender::new(64),
+            status_may_have_changed: Notify::new(),
+            screen,
+            events,
+        }
+    }
+
+    /// Runs a use case on the screen.
+    pub(super) async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Screen) -> T + Send + 'static) -> T {
+        let screen = self.screen.clone();
+        blocking(move || work(&screen)).await
+    }
+
+    /// Changes the lease and announces the change before returning.
+    pub(super) async fn change_lease(&self, request: Request) -> screen::Result<Lease> {
+        let lease = self.run(move |screen| screen.change_lease(&request)).await?;
+        self.announce(lease.clone());
+        Ok(lease)
+    }
+
+    pub(super) fn check_lease(&self) {
+        self.announce(self.screen.lease.read());
+    }
+
+    pub(super) fn check_status(&self) {
+        self.status_may_have_changed.notify_one();
+    }
+
+    pub(super) fn emit(&self, kind: &str, payload: &impl Serialize) {
+        // Sending fails only when nobody is listening.
+        self.events.send(rpc::event(kind, payload)).ok();
+    }
+
+    fn announce(&self, lease: Lease) {
+        #[derive(Serialize)]
+        struct Payload<'a> {
+            profile_key: String,
+            lease: &'a Lease,
+        }
+        let mut last = lock(&self.last_lease);
+        if lease != *last && lease.epoch >= last.epoch {
+            self.bulletins.send(Bulletin::Lease(lease.clone())).ok();
+            self.emit("display.lease", &Payload { profile_key: self.screen.profile.key(), lease: &lease });
+            *last = lease;
+        }
+    }
+
+    /// Emits `display.status` whenever the screen comes, goes or changes hands. Never returns.
+    pub(super) async fn follow_status(self: Arc<Self>) {
+        let gist =
+            |status: &Status| (status.state, status.pid, status.display.clone(), status.last_stop.clone());
+        let mut last = None;
+        loop {
+            let (owner, status) = self.run(|screen| (Owner::find(&screen.state), screen.status())).await;
+            if last.replace(gist(&status)).is_none_or(|last| last != gist(&status)) {
+                self.emit("display.status", &status);
+            }
+            // An owner that is killed changes no file.
+            let ended =
+                owner.as_ref().and_then(Owner::process).and_then(|process| sys::register(process).ok());
+            tokio::select! {
+                () = self.status_may_have_changed.notified() => {}
+                Some(_) = async { ended.as_ref()?.readable().await.ok() } => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The server: JSON-RPC, the RFB relay and the pane, behind one token.
+//!
+//! It owns no screen. It holds tickets and connections and all else is on disk, so killing it costs
+//! viewers one reconnect.
+
+mod access;
+mod address;
+mod feed;
+mod http;
+mod news;
+mod pane;
+mod relay;
+mod rpc;
+mod tickets;
+mod token;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Context as _;
+use axum::serve::ListenerExt as _;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+pub(crate) use self::address::{Address, parse_listen, parse_public_url};
+use self::news::News;
+use self::tickets::Tickets;
+pub(crate) use self::token::Token;
+use crate::hermes::{Profile, Root};
+
+/// How often an open socket is pinged, so that proxies do not take a still screen for a dead link.
+const PING_PERIOD: Duration = Duration::from_secs(10);
+
+pub(crate) struct Settings {
+    pub(crate) root: Root,
+    /// The profile of calls that name none.
+    pub(crate) profile: Profile,
+    pub(crate) address: Address,
+    pub(crate) token: Token,
+    pub(crate) novnc_dir: Option<PathBuf>,
+}
+
+/// What all connections share.
+struct App {
+    settings: Settings,
+    news: Arc<News>,
+    tickets: Mutex<Tickets<relay::Admission>>,
+    /// Each relay holds a receiver, and ends when a value is sent.
+    shutdown: watch::Sender<()>,
+}
+
+/// Serves until SIGINT or SIGTERM. `on_ready` runs once connections will be answered.
+pub(crate) async fn serve(
+    listener: std::net::TcpListener,
+    settings: Settings,
+    on_ready: impl FnOnce(),
+) -> anyhow::Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    listener.set_nonblocking(true)?;
+    let listener = TcpListener::from_std(listener)?.tap_io(|connection| {
+        // A keystroke is one small write, and must not wait for another.
+        connection.set_nodelay(true).ok();
+    });
+    let news = News::start(settings.root.clone(), settings.profile.clone());
+    let app = Arc::new(App { settings, news, tickets: Mutex::default(), shutdown: watch::Sender::new(()) });
+
+    on_ready();
+    tokio::select! {
+        served = axum::serve(listener, http::router(&app)).into_future() => served.context("cannot serve")?,
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    // Gives the relays a moment to release the keys and buttons of their viewers.
+    app.shutdown.send_replace(());
+    tokio::time::timeout(Duration::from_secs(1), app.shutdown.closed()).await.ok();
+    Ok(())
+}
+
+/// The outcome of trying to listen.
+pub(crate) enum Bound {
+    /// The file marks the address as this root's for as long as it is open.
+    Listening(std::net::TcpListener, Option<std::fs::File>),
+    /// Another botscreen serves this same root there.
+    AlreadyServed,
+}
+
+pub(crate) fn bind(root: &Root, address: SocketAddr) -> anyhow::Result<Bound> {
+    let mark =
+        || crate::os::file::lock(&root.own_folder().join(format!("serve-{address}.lock")), Duration::ZERO);
+    match std::net::TcpListener::bind(address) {
+        Ok(listener) => Ok(Bound::Listening(listener, (address.port() != 0).then(mark).and_then(Result::ok))),
+        Err(_) if mark().is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock) => {
+            Ok(Bound::AlreadyServed)
+        }
+        Err(error) => {
+            anyhow::bail!("cannot listen on {address}: {error}; choose another address with --listen")
+        }
+    }
+}
+
+/// Runs a use case, which may block, off the runtime's threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// None of our locks guards an invariant that a panic could break halfway.
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+fn ping_timer() -> tokio::time::Interval {
+    let mut timer = tokio::time::interval_at(tokio::time::Instant::now() + PING_PERIOD, PING_PERIOD);
+    timer.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    timer
+}

@@ -1,0 +1,123 @@
+//! Watches every profile's state folder with one inotify instance, and tells its feed what other
+//! processes have done.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::extract::ws::Utf8Bytes;
+use nix::sys::inotify::{AddWatchFlags, InotifyEvent, WatchDescriptor};
+use tokio::sync::broadcast;
+use tokio::task::AbortHandle;
+
+use super::feed::Feed;
+use super::lock;
+use crate::hermes::{Profile, Root};
+use crate::os::sys;
+use crate::os::watch::Watch;
+use crate::screen::Screen;
+
+/// How often to look if the user has no inotify instance left. The input gate does not depend on it.
+const FALLBACK_PERIOD: Duration = Duration::from_millis(500);
+
+pub(super) struct News {
+    root: Root,
+    launch_profile: Profile,
+    events: broadcast::Sender<Utf8Bytes>,
+    /// By home, each with its task that follows the status.
+    feeds: Mutex<HashMap<PathBuf, (Arc<Feed>, AbortHandle)>>,
+}
+
+/// The feed behind each watched state folder.
+type Watched = HashMap<WatchDescriptor, Arc<Feed>>;
+
+impl News {
+    pub(super) fn start(root: Root, launch_profile: Profile) -> Arc<Self> {
+        let news = Arc::new(Self {
+            root,
+            launch_profile,
+            events: broadcast::Sender::new(1024),
+            feeds: Mutex::default(),
+        });
+        tokio::spawn(Arc::clone(&news).follow());
+        news
+    }
+
+    /// The event frames of all screens.
+    pub(super) fn subscribe(&self) -> broadcast::Receiver<Utf8Bytes> {
+        self.events.subscribe()
+    }
+
+    pub(super) fn feed(&self, profile: Profile) -> Arc<Feed> {
+        let mut feeds = lock(&self.feeds);
+        let (feed, _) = feeds.entry(profile.home().to_owned()).or_insert_with(|| {
+            let feed = Arc::new(Feed::new(Screen::new(profile), self.events.clone()));
+            (Arc::clone(&feed), tokio::spawn(feed.follow_status()).abort_handle())
+        });
+        Arc::clone(feed)
+    }
+
+    async fn follow(self: Arc<Self>) {
+        match Watch::new().map_err(anyhow::Error::from).and_then(|watch| Ok((sys::register(&watch)?, watch)))
+        {
+            Ok((signal, watch)) => {
+                let mut watched = self.survey(Some(&watch));
+                while let Ok(mut ready) = signal.readable().await {
+                    ready.clear_ready();
+                    let events = watch.drain();
+                    if events.iter().any(|event| !dispatch(&watched, event)) {
+                        watched = self.survey(Some(&watch));
+                    }
+                }
+            }
+            Err(error) => tracing::warn!("{error}; looking for changes twice a second instead"),
+        }
+        loop {
+            self.survey(None);
+            tokio::time::sleep(FALLBACK_PERIOD).await;
+        }
+    }
+
+    /// Brings the feeds and watches in line with the profiles that exist, and checks them all.
+    fn survey(&self, watch: Option<&Watch>) -> Watched {
+        // A folder that is missing will be reported by its parent when it appears.
+        let add = |folder: &Path| watch?.folder(folder).ok();
+        add(self.root.path());
+        add(&self.root.profiles_folder());
+        let mut profiles = self.root.profiles();
+        profiles.push(self.launch_profile.clone());
+
+        lock(&self.feeds).retain(|home, (_, task)| {
+            let exists = profiles.iter().any(|profile| profile.home() == home);
+            if !exists {
+                task.abort();
+            }
+            exists
+        });
+        let mut watched = Watched::new();
+        for profile in profiles {
+            add(profile.home());
+            let feed = self.feed(profile);
+            watched.extend(add(feed.screen.state.path()).map(|descriptor| (descriptor, Arc::clone(&feed))));
+            feed.check_lease();
+            feed.check_status();
+        }
+        watched
+    }
+}
+
+/// Passes one event to its feed. False if folders came or went, or events were lost.
+fn dispatch(watched: &Watched, event: &InotifyEvent) -> bool {
+    let Some(feed) = watched.get(&event.wd) else {
+        return !event.mask.intersects(AddWatchFlags::IN_ISDIR | AddWatchFlags::IN_Q_OVERFLOW);
+    };
+    let state = &feed.screen.state;
+    let concerns = |path: &PathBuf| path.file_name() == event.name.as_deref();
+    if concerns(&state.lease()) {
+        feed.check_lease();
+    } else if [state.env(), state.launcher_pid(), state.keeper_record()].iter().any(concerns) {
+        feed.check_status();
+    }
+    true
+}

@@ -1,0 +1,70 @@
+// The card that stands in for the picture whenever there is none, with the reason and the next step.
+
+import { saveToken } from "./credentials.js";
+import { button, byId, element, secretForm, update } from "./dom.js";
+import { words } from "./words.js";
+
+/** @import { Install } from "./install.js" */
+/** @import { Rpc } from "./rpc.js" */
+/** @import { Screen } from "./screen.js" */
+/** @import { Status } from "./types.js" */
+
+/**
+ * @param {Rpc} rpc
+ * @param {Screen} screen
+ * @param {Install} install
+ */
+export function drawCard(rpc, screen, install) {
+  const card = byId("card");
+  const children = content(rpc, screen, install);
+  card.hidden = children.length === 0;
+  update(card, children);
+  if (!card.contains(document.activeElement)) card.querySelector("input")?.focus();
+}
+
+/**
+ * @param {Rpc} rpc
+ * @param {Screen} screen
+ * @param {Install} install
+ * @returns {HTMLElement[]}
+ */
+function content(rpc, screen, install) {
+  const { status } = screen;
+  if (rpc.state === "refused") {
+    const form = secretForm(words.token, words.signIn, (token) => {
+      saveToken(token.trim());
+      location.reload();
+    });
+    return [...message(words.signIn, rpc.hasToken && words.tokenWrong, words.tokenDetail), form];
+  }
+  if (rpc.state === "lost") return message(words.reconnecting, words.reconnectingDetail);
+  if (!status) return message(screen.notice ? words.unavailable : words.connecting);
+  if (screen.live) return [];
+  if (install.isWanted) return install.content();
+  if (screen.pending === "display.start") return message(words.starting);
+  if (status.state === "stopped") return stopped(screen, status);
+  return message(status.state === "running" ? words.connecting : words[status.state]);
+}
+
+/**
+ * @param {Screen} screen
+ * @param {Status} status
+ * @returns {HTMLElement[]}
+ */
+function stopped(screen, { last_stop: stop, blocker }) {
+  const why = stop !== null && stop.cause !== "requested" && words.stoppedBecause(stop.detail);
+  return [
+    ...message(words.stopped, why, blocker ? words.blocked(blocker) : words.stoppedDetail),
+    // Enabled in spite of a blocker, which may have gone since: memory frees up, and files get fixed.
+    button(words.start, () => screen.act("display.start"), { primary: !blocker }),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {(string | false)[]} sentences
+ * @returns {HTMLElement[]}
+ */
+function message(title, ...sentences) {
+  return [element("h2", {}, title), ...sentences.flatMap((text) => (text ? [element("p", {}, text)] : []))];
+}

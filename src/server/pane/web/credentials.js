@@ -1,0 +1,62 @@
+// The secrets of this tab. They are kept in session storage, which outlives a reload but not the tab.
+
+/** @typedef {{id: string, hash: string}} Viewer */
+
+const TOKEN = `botscreen token ${location.pathname}`;
+
+/**
+ * Reads the link's fragment, and takes the token out of the address bar.
+ * @returns {{token: string | null, profile: string | null}}
+ */
+export function readLink() {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const token = fragment.get("token");
+  if (token !== null) {
+    saveToken(token);
+    fragment.delete("token");
+    history.replaceState(null, "", `#${fragment}`);
+  }
+  return { token: sessionStorage.getItem(TOKEN), profile: fragment.get("profile") };
+}
+
+/** @param {string} token */
+export function saveToken(token) {
+  sessionStorage.setItem(TOKEN, token);
+}
+
+/**
+ * @param {string} profileKey
+ * @returns {Viewer | null}
+ */
+export function loadViewer(profileKey) {
+  return JSON.parse(sessionStorage.getItem(`botscreen viewer ${profileKey}`) ?? "null");
+}
+
+/**
+ * @param {string} profileKey
+ * @param {Viewer} viewer
+ */
+export function saveViewer(profileKey, viewer) {
+  sessionStorage.setItem(`botscreen viewer ${profileKey}`, JSON.stringify(viewer));
+}
+
+/**
+ * Opens a socket to our server. The credential travels as a subprotocol, which proxies do not log.
+ * @param {string} path relative to the page
+ * @param {"token" | "ticket"} kind
+ * @param {string} credential in base64url
+ * @returns {WebSocket}
+ */
+export function openSocket(path, kind, credential) {
+  const url = new URL(path, location.href).href.replace(/^http/, "ws");
+  return new WebSocket(url, ["botscreen", `botscreen.${kind}.${credential}`]);
+}
+
+/**
+ * @param {string} text
+ * @returns {string}
+ */
+export function base64url(text) {
+  const base64 = btoa(String.fromCharCode(...new TextEncoder().encode(text)));
+  return base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}

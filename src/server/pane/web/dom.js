@@ -1,0 +1,75 @@
+// Building and updating elements. Strings only ever become text nodes.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function element(tag, properties, ...children) {
+  const created = Object.assign(document.createElement(tag), properties);
+  created.append(...children);
+  return created;
+}
+
+/**
+ * @param {string} id
+ * @returns {HTMLElement}
+ */
+export function byId(id) {
+  const found = document.getElementById(id);
+  if (!found) throw new Error(`the page has no #${id}`);
+  return found;
+}
+
+/**
+ * @param {string} label
+ * @param {() => void} onclick
+ * @param {{primary?: boolean, disabled?: boolean}} look
+ * @returns {HTMLButtonElement}
+ */
+export function button(label, onclick, { primary = false, disabled = false } = {}) {
+  return element("button", { type: "button", className: primary ? "primary" : "", disabled, onclick }, label);
+}
+
+/**
+ * A one-line form that asks for a secret.
+ * @param {string} label
+ * @param {string} action
+ * @param {(secret: string) => void} onsecret
+ * @returns {HTMLFormElement}
+ */
+export function secretForm(label, action, onsecret) {
+  const input = element("input", {
+    type: "password",
+    placeholder: label,
+    ariaLabel: label,
+    required: true,
+    autocomplete: "off",
+  });
+  const form = element("form", {}, input, element("button", { className: "primary" }, action));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    onsecret(input.value);
+    form.reset();
+  };
+  return form;
+}
+
+/**
+ * Gives `parent` these children, but keeps each old one that looks the same as its successor, and
+ * with it the focus, a half-made click or a half-typed password. So two elements that look the same
+ * must have handlers that do the same.
+ * @param {HTMLElement} parent
+ * @param {HTMLElement[]} children
+ */
+export function update(parent, children) {
+  const wanted = children.map((child) => [...parent.children].find((old) => old.isEqualNode(child)) ?? child);
+  for (const old of [...parent.children]) {
+    if (!wanted.includes(old)) old.remove();
+  }
+  wanted.forEach((child, place) => {
+    if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place] ?? null);
+  });
+}

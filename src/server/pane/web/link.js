@@ -1,0 +1,64 @@
+// One RFB connection, drawn by noVNC.
+
+import { openSocket } from "./credentials.js";
+import { forwardPastes } from "./paste.js";
+
+/** @import { Rfb } from "./types.js" */
+/** @typedef {new (target: HTMLElement, socket: WebSocket, options: object) => Rfb} RfbClass */
+
+/** The close code for a holder whom another person has displaced. */
+export const CONTROL_TAKEN = 4000;
+
+/**
+ * Loaded on demand, so that the pane can offer to install noVNC.
+ * @returns {Promise<RfbClass>}
+ */
+export async function loadNoVnc() {
+  return (await import(new URL("../novnc/core/rfb.js", import.meta.url).href)).default;
+}
+
+export class Link {
+  #rfb;
+  #open = true;
+  #listeners = new AbortController();
+
+  /**
+   * @param {RfbClass} Rfb
+   * @param {HTMLElement} target
+   * @param {string} ticket
+   * @param {{onlive: () => void, onend: (code: number) => void}} handlers
+   */
+  constructor(Rfb, target, ticket, { onlive, onend }) {
+    const { signal } = this.#listeners;
+    // A reload closes the socket with 1001, which must not hand back in the middle of a password.
+    const socket = openSocket("api/display/ws?on_close=keep", "ticket", ticket);
+    this.#rfb = Object.assign(new Rfb(target, socket, { shared: true }), {
+      viewOnly: true,
+      scaleViewport: true,
+      qualityLevel: 7,
+      background: "transparent",
+    });
+    this.#rfb.addEventListener("connect", onlive, { signal });
+    this.#rfb.addEventListener("disconnect", () => {
+      this.#open = false;
+    });
+    // noVNC does not pass the close code on.
+    socket.addEventListener("close", (event) => onend(event.code), { signal });
+    forwardPastes(target, this.#rfb, signal);
+  }
+
+  /**
+   * A courtesy to the person: the server drops a watcher's input whatever the page does.
+   * @param {boolean} inControl
+   */
+  setControl(inControl) {
+    if (this.#rfb.viewOnly !== inControl) return;
+    this.#rfb.viewOnly = !inControl;
+    if (inControl) this.#rfb.focus();
+  }
+
+  close() {
+    this.#listeners.abort();
+    if (this.#open) this.#rfb.disconnect();
+  }
+}

@@ -1,0 +1,140 @@
+// The JSON-RPC connection to the server, which reconnects by itself.
+
+import { Backoff } from "./backoff.js";
+import { base64url, openSocket } from "./credentials.js";
+
+const HEARTBEAT_MS = 10_000;
+
+/** The connection ended before the answer came. It is not worth showing: the pane says "Reconnecting". */
+export class Disconnected extends Error {}
+
+export class Rpc {
+  /** @type {"connecting" | "open" | "lost" | "refused"} */
+  state = "connecting";
+
+  #token;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  #backoff = new Backoff();
+  #nextId = 1;
+  #heard = true;
+  /** @type {Map<number, {resolve: (result: any) => void, reject: (error: Error) => void}>} */
+  #calls = new Map();
+  #news = new EventTarget();
+
+  /** @param {string | null} token */
+  constructor(token) {
+    this.#token = token ?? "";
+    if (token) this.#connect();
+    else this.state = "refused";
+    window.setInterval(() => this.#beat(), HEARTBEAT_MS);
+  }
+
+  /** @returns {boolean} */
+  get hasToken() {
+    return this.#token !== "";
+  }
+
+  /**
+   * Listens for a server event, a request from the server, or "state".
+   * @param {string} type
+   * @param {(payload: any) => void} listener
+   */
+  on(type, listener) {
+    this.#news.addEventListener(type, (event) => listener(/** @type {CustomEvent} */ (event).detail));
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   * @returns {Promise<any>}
+   */
+  call(method, params = {}) {
+    if (this.state !== "open") return Promise.reject(new Disconnected());
+    const id = this.#nextId++;
+    this.#send({ id, method, params });
+    return new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject }));
+  }
+
+  /**
+   * Answers a request from the server.
+   * @param {string} id
+   * @param {object} result
+   */
+  answer(id, result) {
+    if (this.state === "open") this.#send({ id, result });
+  }
+
+  /** @param {object} frame */
+  #send(frame) {
+    this.#socket?.send(JSON.stringify({ jsonrpc: "2.0", ...frame }));
+  }
+
+  #connect() {
+    this.#heard = true;
+    this.#socket = openSocket("api/ws", "token", base64url(this.#token));
+    this.#socket.onmessage = (message) => this.#receive(JSON.parse(message.data));
+    this.#socket.onclose = () => this.#lose();
+  }
+
+  /** @param {any} frame */
+  #receive({ id, method, params, result, error }) {
+    this.#heard = true;
+    if (method === "event" && params.type === "gateway.ready") {
+      this.#backoff.succeed();
+      this.#enter("open");
+    } else if (method === "event") {
+      this.#emit(params.type, params.payload);
+    } else if (method) {
+      this.#emit(method, { ...params, id });
+    } else {
+      if (error) this.#calls.get(id)?.reject(new Error(error.message));
+      else this.#calls.get(id)?.resolve(result);
+      this.#calls.delete(id);
+    }
+  }
+
+  /** A network that drops packets closes no socket, so silence is the only sign of it. */
+  #beat() {
+    if (!this.#socket) return;
+    if (!this.#heard) return void this.#lose();
+    this.#heard = false;
+    this.call("gateway.ping").catch(() => {});
+  }
+
+  async #lose() {
+    if (this.#socket) Object.assign(this.#socket, { onmessage: null, onclose: null }).close();
+    this.#socket = null;
+    for (const call of this.#calls.values()) call.reject(new Disconnected());
+    this.#calls.clear();
+    if (this.state === "open") this.#enter("lost");
+    else if (await this.#isRefused()) return this.#enter("refused");
+    this.#backoff.schedule(() => this.#connect());
+  }
+
+  /**
+   * A browser hides why a socket was turned away, so this asks again over HTTP.
+   * @returns {Promise<boolean>}
+   */
+  async #isRefused() {
+    const headers = { "X-Hermes-Session-Token": String.fromCharCode(...new TextEncoder().encode(this.#token)) };
+    const response = await fetch("api/health", { headers, signal: AbortSignal.timeout(HEARTBEAT_MS) }).catch(
+      () => null,
+    );
+    return response?.status === 401;
+  }
+
+  /** @param {Rpc["state"]} state */
+  #enter(state) {
+    this.state = state;
+    this.#emit("state", state);
+  }
+
+  /**
+   * @param {string} type
+   * @param {unknown} detail
+   */
+  #emit(type, detail) {
+    this.#news.dispatchEvent(new CustomEvent(type, { detail }));
+  }
+}

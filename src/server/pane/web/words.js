@@ -1,0 +1,47 @@
+// All that the pane says in its own words.
+
+export const words = {
+  agentInControl: "The bot is in control",
+  youInControl: "You are in control",
+  otherInControl: "Someone else is in control",
+  connecting: "Connecting…",
+  reconnecting: "Reconnecting…",
+  reconnectingDetail: "The connection was lost. Whoever had control still has it.",
+  displaced: "Someone else took over. You are watching.",
+
+  start: "Start",
+  stop: "Stop",
+  takeOver: "Take over",
+  handBack: "Hand back",
+  handBackForce: "Hand back (force)",
+  confirmStop: "Stop this screen? Its programs will close.",
+  confirmForce: "Someone else may be in the middle of a login. Give control to the bot anyway?",
+
+  stopped: "This screen is stopped",
+  stoppedDetail: "Start it to give the bot a desktop.",
+  /** @param {string} detail */
+  stoppedBecause: (detail) => `It stopped because ${detail}.`,
+  /** @param {string} blocker */
+  blocked: (blocker) => `It cannot start: ${blocker}.`,
+  starting: "Starting the desktop…",
+  stopping: "Stopping…",
+  recovering: "The desktop crashed and is coming back…",
+  unavailable: "This bot is not available",
+
+  signIn: "Sign in",
+  token: "Token",
+  tokenDetail: "Open the link that “botscreen up” prints, or enter the server’s token.",
+  tokenWrong: "The server did not accept that token.",
+
+  install: "Install",
+  installTitle: "Some packages are missing",
+  /** @param {string[]} missing */
+  installDetail: (missing) => `This machine lacks ${missing.join(", ")}.`,
+  installing: "Installing…",
+  installCancelled: "The install was cancelled.",
+  installFailed: "The install did not finish. The log says why.",
+  sudoPassword: "sudo password",
+  sudoDetail: "Installing takes root. The password goes to sudo once and is not kept.",
+  proceed: "Continue",
+  cancel: "Cancel",
+};

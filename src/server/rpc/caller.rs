@@ -1,0 +1,94 @@
+//! What one RPC connection remembers: its viewer ids, and the questions that we have put to it.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::extract::ws::Utf8Bytes;
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use super::wire;
+use crate::lease::{Lease, ViewerId};
+use crate::os;
+use crate::server::{App, lock};
+
+/// Past this many, a connection's least recently used viewer id is forgotten.
+const MAX_VIEWERS: usize = 1024;
+
+const ANSWER_LIMIT: Duration = Duration::from_mins(5);
+
+pub(super) struct Caller {
+    pub(super) app: Arc<App>,
+    /// Fair, so that a connection's lease calls take effect in the order sent.
+    pub(super) lease_turn: tokio::sync::Mutex<()>,
+    viewers: Mutex<VecDeque<ViewerId>>,
+    questions: Mutex<HashMap<String, oneshot::Sender<Value>>>,
+    outbox: mpsc::UnboundedSender<Utf8Bytes>,
+}
+
+impl Caller {
+    pub(super) fn new(app: Arc<App>, outbox: mpsc::UnboundedSender<Utf8Bytes>) -> Self {
+        Self {
+            app,
+            lease_turn: tokio::sync::Mutex::new(()),
+            viewers: Mutex::default(),
+            questions: Mutex::default(),
+            outbox,
+        }
+    }
+
+    pub(super) fn owns(&self, viewer: &ViewerId) -> bool {
+        lock(&self.viewers).contains(viewer)
+    }
+
+    /// The offered id if it is this connection's or the holder's, else a new one. Only the holder
+    /// knows the holder's id, so offering it is how control survives a new connection or a new server.
+    pub(super) fn admit(&self, offered: Option<ViewerId>, lease: &Lease) -> ViewerId {
+        let viewer = offered
+            .filter(|viewer| self.owns(viewer) || lease.is_held_by(viewer))
+            .unwrap_or_else(ViewerId::mint);
+        let mut viewers = lock(&self.viewers);
+        viewers.retain(|known| *known != viewer);
+        viewers.push_front(viewer.clone());
+        viewers.truncate(MAX_VIEWERS);
+        viewer
+    }
+
+    /// Puts a request to the client. The future gives `None` if it stays silent or hangs up.
+    pub(super) fn ask<P: Serialize>(
+        &self,
+        method: &'static str,
+        params: P,
+    ) -> impl Future<Output = Option<Value>> + use<P> {
+        #[derive(Serialize)]
+        struct Cancel<'a> {
+            id: &'a str,
+            method: &'a str,
+            reason: &'a str,
+        }
+        let id = format!("srq-{}", hex::encode(os::random::<6>()));
+        let (sender, answer) = oneshot::channel();
+        let mut questions = lock(&self.questions);
+        questions.retain(|_, waiting| !waiting.is_closed());
+        questions.insert(id.clone(), sender);
+        let outbox = self.outbox.clone();
+        async move {
+            outbox.send(wire::request(Some(&id), method, params)).ok()?;
+            let Ok(answer) = tokio::time::timeout(ANSWER_LIMIT, answer).await else {
+                outbox
+                    .send(wire::event("request.cancel", &Cancel { id: &id, method, reason: "timeout" }))
+                    .ok();
+                return None;
+            };
+            answer.ok()
+        }
+    }
+
+    pub(super) fn handle_answer(&self, id: &str, result: Value) {
+        if let Some(waiting) = lock(&self.questions).remove(id) {
+            waiting.send(result).ok();
+        }
+    }
+}

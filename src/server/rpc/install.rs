@@ -1,0 +1,101 @@
+//! `display.install`: it returns at once, and reports through events.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::caller::Caller;
+use super::methods::NoParams;
+use super::wire::Fault;
+use crate::screen::install::{Installer, Needs, Password, Privilege};
+use crate::screen::{Screen, Status};
+use crate::server::blocking;
+use crate::server::feed::Feed;
+
+/// Values of `code` that are not the installer's exit status.
+const CANCELLED: i32 = -1;
+const NO_SUDO: i32 = -2;
+const INTERNAL: i32 = 1;
+
+#[derive(Serialize)]
+pub(super) struct Accepted {
+    started: bool,
+    command: String,
+    profile_key: String,
+}
+
+pub(super) async fn needs(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Needs, Fault> {
+    let novnc_dir = caller.app.settings.novnc_dir.clone();
+    Ok(feed.run(move |screen| Needs::of(&screen.profile, novnc_dir.as_deref())).await)
+}
+
+pub(super) async fn install(caller: &Caller, feed: &Arc<Feed>, params: NoParams) -> Result<Accepted, Fault> {
+    #[derive(Serialize)]
+    struct Question {
+        session_id: &'static str,
+        profile_key: String,
+    }
+    #[derive(Serialize)]
+    struct Done {
+        profile_key: String,
+        code: i32,
+        status: Status,
+    }
+    let needs = needs(caller, feed, params).await?;
+    let installer = blocking(move || Installer::begin(&needs)).await.map_err(Fault::display)?;
+    let profile_key = feed.screen.profile.key();
+    let accepted =
+        Accepted { started: true, command: installer.command.clone(), profile_key: profile_key.clone() };
+
+    let question = (installer.privilege == Privilege::SudoWithPassword).then(|| {
+        caller.ask("display.install.sudo", Question { session_id: "", profile_key: profile_key.clone() })
+    });
+    let feed = Arc::clone(feed);
+    tokio::spawn(async move {
+        let code = run(&feed, installer, question).await;
+        let status = feed.run(Screen::status).await;
+        feed.emit("display.install.done", &Done { profile_key, code, status });
+    });
+    Ok(accepted)
+}
+
+async fn run(
+    feed: &Arc<Feed>,
+    installer: Installer,
+    question: Option<impl Future<Output = Option<Value>>>,
+) -> i32 {
+    #[derive(Deserialize)]
+    struct Answer {
+        value: Password,
+    }
+    if installer.privilege == Privilege::None {
+        log(feed, &format!("There is no sudo here. Run this as root: {}", installer.command));
+        return NO_SUDO;
+    }
+    let password = match question {
+        None => None,
+        Some(question) => match question.await.and_then(|answer| Answer::deserialize(answer).ok()) {
+            Some(Answer { value }) if !value.is_empty() => Some(value),
+            _ => return CANCELLED,
+        },
+    };
+    log(feed, &format!("$ {}", installer.command));
+    let feed = Arc::clone(feed);
+    blocking(move || {
+        installer.run(password, |line| log(&feed, line)).unwrap_or_else(|error| {
+            log(&feed, &error.to_string());
+            INTERNAL
+        })
+    })
+    .await
+}
+
+fn log(feed: &Feed, line: &str) {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        profile_key: String,
+        line: &'a str,
+    }
+    feed.emit("display.install.log", &Line { profile_key: feed.screen.profile.key(), line });
+}

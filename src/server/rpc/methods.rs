@@ -1,0 +1,203 @@
+//! The methods: each reads its parameters, calls a use case and shapes the result.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::extract::ws::Utf8Bytes;
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::caller::Caller;
+use super::install;
+use super::wire::{self, Call, Fault};
+use crate::lease::{Lease, Request, ViewerId};
+use crate::screen::{self, Screen, Status, Thumbnail};
+use crate::server::feed::Feed;
+use crate::server::lock;
+use crate::server::relay::Admission;
+
+pub(super) async fn answer(caller: &Caller, Call { id, method, params }: Call) -> Option<Utf8Bytes> {
+    let outcome = dispatch(caller, &method, params).await;
+    Some(wire::reply(&id?, &outcome))
+}
+
+async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> Result<Value, Fault> {
+    #[derive(Serialize)]
+    struct Acknowledged {
+        ok: bool,
+    }
+    macro_rules! call {
+        ($method:path) => {{
+            let (feed, params) = read(caller, params)?;
+            serde_json::to_value($method(caller, &feed, params).await?)
+        }};
+    }
+    let result = match method {
+        "gateway.ping" | "client.capabilities" => serde_json::to_value(Acknowledged { ok: true }),
+        "display.status" => call!(status),
+        "display.start" => call!(start),
+        "display.stop" => call!(stop),
+        "display.thumbnail" => call!(thumbnail),
+        "display.observe" => call!(observe),
+        "display.lease.acquire" => call!(acquire),
+        "display.lease.release" => call!(release),
+        "display.install" => call!(install::install),
+        "botscreen.needs" => call!(install::needs),
+        _ => return Err(Fault::unknown_method(method)),
+    };
+    Ok(result.expect("wire types have string keys"))
+}
+
+/// Splits parameters into the screen that they name and the method's own. Null counts as absent.
+fn read<P: DeserializeOwned>(
+    caller: &Caller,
+    mut params: Map<String, Value>,
+) -> Result<(Arc<Feed>, P), Fault> {
+    params.retain(|_, value| !value.is_null());
+    let name = params.remove("profile").map(String::deserialize).transpose();
+    let name = name.map_err(|error| Fault::bad_params(format_args!("profile: {error}")))?;
+    let own = serde_path_to_error::deserialize(Value::Object(params)).map_err(Fault::bad_params)?;
+
+    let settings = &caller.app.settings;
+    let profile = match name.filter(|name| !name.trim().is_empty()) {
+        Some(name) => settings.root.profile(&name)?,
+        None => settings.profile.clone(),
+    };
+    Ok((caller.app.news.feed(profile), own))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NoParams {}
+
+async fn status(_: &Caller, feed: &Feed, _: NoParams) -> Result<Status, Fault> {
+    Ok(feed.run(Screen::status).await)
+}
+
+async fn start(_: &Caller, feed: &Feed, _: NoParams) -> Result<Status, Fault> {
+    Ok(feed.run(|screen| screen.start().map(|()| screen.status())).await?)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct StopParams {
+    force: bool,
+}
+
+#[derive(Serialize)]
+struct Stopped {
+    #[serde(flatten)]
+    status: Status,
+    stopped: bool,
+}
+
+async fn stop(_: &Caller, feed: &Feed, StopParams { force }: StopParams) -> Result<Stopped, Fault> {
+    Ok(feed
+        .run(move |screen| screen.stop(force).map(|stopped| Stopped { stopped, status: screen.status() }))
+        .await?)
+}
+
+#[derive(Serialize)]
+struct Preview {
+    data_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suppressed: Option<&'static str>,
+}
+
+async fn thumbnail(_: &Caller, feed: &Feed, _: NoParams) -> Result<Preview, Fault> {
+    let (data_url, suppressed) = match feed.run(Screen::thumbnail).await? {
+        Thumbnail::Jpeg(bytes) => (Some(format!("data:image/jpeg;base64,{}", STANDARD.encode(bytes))), None),
+        Thumbnail::Suppressed => (None, Some("human_has_control")),
+        Thumbnail::NotRunning => (None, None),
+    };
+    Ok(Preview { data_url, suppressed })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ObserveParams {
+    viewer_id: String,
+}
+
+#[derive(Serialize)]
+struct Observation {
+    #[serde(flatten)]
+    status: Status,
+    ticket: String,
+    path: &'static str,
+    viewer_id: String,
+    /// Not in Hermes's contract. A page on plain HTTP has no `crypto.subtle` to compute it with.
+    viewer_hash: String,
+}
+
+async fn observe(caller: &Caller, feed: &Arc<Feed>, params: ObserveParams) -> Result<Observation, Fault> {
+    let status = feed.run(Screen::status).await;
+    if !status.running {
+        return Err(screen::Error::NotRunning.into());
+    }
+    let viewer = caller.admit(ViewerId::claimed(&params.viewer_id), &status.lease);
+    let admission = Admission { feed: Arc::clone(feed), viewer: viewer.clone() };
+    let ticket = lock(&caller.app.tickets).issue(admission, Instant::now()).map_err(Fault::display)?;
+    Ok(Observation {
+        status,
+        ticket,
+        path: "/api/display/ws",
+        viewer_id: viewer.reveal().to_owned(),
+        viewer_hash: viewer.hash(),
+    })
+}
+
+#[derive(Serialize)]
+struct Changed {
+    lease: Lease,
+}
+
+const UNKNOWN_VIEWER: &str = "this connection was not given that viewer id; call display.observe first";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AcquireParams {
+    viewer_id: String,
+    #[serde(default)]
+    reason: String,
+}
+
+async fn acquire(
+    caller: &Caller,
+    feed: &Feed,
+    AcquireParams { viewer_id, reason }: AcquireParams,
+) -> Result<Changed, Fault> {
+    let viewer = ViewerId::claimed(&viewer_id).ok_or_else(|| Fault::display("viewer_id is blank"))?;
+    if !caller.owns(&viewer) {
+        return Err(Fault::viewer_mismatch(UNKNOWN_VIEWER));
+    }
+    change(caller, feed, Request::TakeOver { viewer, reason }).await
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ReleaseParams {
+    viewer_id: String,
+    force: bool,
+}
+
+async fn release(
+    caller: &Caller,
+    feed: &Feed,
+    ReleaseParams { viewer_id, force }: ReleaseParams,
+) -> Result<Changed, Fault> {
+    let request = match ViewerId::claimed(&viewer_id) {
+        None => Request::Release { force },
+        Some(viewer) if force || caller.owns(&viewer) => Request::HandBack(viewer),
+        Some(_) => return Err(Fault::viewer_mismatch(UNKNOWN_VIEWER)),
+    };
+    change(caller, feed, request).await
+}
+
+async fn change(caller: &Caller, feed: &Feed, request: Request) -> Result<Changed, Fault> {
+    let _turn = caller.lease_turn.lock().await;
+    Ok(Changed { lease: feed.change_lease(request).await? })
+}

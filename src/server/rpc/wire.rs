@@ -1,0 +1,147 @@
+//! JSON-RPC envelopes and error codes, as Hermes's gateway has them.
+
+use axum::extract::ws::Utf8Bytes;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::hermes::ProfileError;
+use crate::screen;
+
+#[derive(Debug, Serialize)]
+pub(super) struct Fault {
+    code: i32,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Detail>,
+}
+
+#[derive(Debug, Serialize)]
+struct Detail {
+    code: &'static str,
+}
+
+impl Fault {
+    fn new(code: i32, message: impl std::fmt::Display) -> Self {
+        Self { code, message: message.to_string(), data: None }
+    }
+
+    pub(super) fn unknown_method(method: &str) -> Self {
+        Self::new(-32601, format_args!("method not found: {method:.100}"))
+    }
+
+    pub(super) fn bad_params(cause: impl std::fmt::Display) -> Self {
+        Self::new(4000, format_args!("invalid params: {:.300}", cause.to_string()))
+    }
+
+    pub(super) fn display(cause: impl std::fmt::Display) -> Self {
+        Self::new(5300, cause)
+    }
+
+    pub(super) fn viewer_mismatch(cause: impl std::fmt::Display) -> Self {
+        Self { data: Some(Detail { code: "viewer_mismatch" }), ..Self::display(cause) }
+    }
+}
+
+impl From<ProfileError> for Fault {
+    fn from(error: ProfileError) -> Self {
+        Self::new(4064, error)
+    }
+}
+
+impl From<screen::Error> for Fault {
+    fn from(error: screen::Error) -> Self {
+        match error {
+            screen::Error::HumanHolds => Self::viewer_mismatch(error),
+            other => Self::display(other),
+        }
+    }
+}
+
+pub(super) struct Call {
+    /// `None` for a notification, which gets no reply.
+    pub(super) id: Option<Value>,
+    pub(super) method: String,
+    pub(super) params: Map<String, Value>,
+}
+
+pub(super) enum Incoming {
+    Call(Call),
+    /// The client's answer to a request of ours. An error counts as a null result.
+    Answer {
+        id: String,
+        result: Value,
+    },
+    /// Holds the reply.
+    Invalid(Utf8Bytes),
+}
+
+pub(super) fn parse(frame: &[u8]) -> Incoming {
+    let invalid =
+        |id: &Value, code, message: &str| Incoming::Invalid(reply(id, &Err(Fault::new(code, message))));
+    let mut frame = match serde_json::from_slice(frame) {
+        Ok(Value::Object(frame)) => frame,
+        Ok(_) => return invalid(&Value::Null, -32600, "invalid request: expected one object"),
+        Err(error) => return invalid(&Value::Null, -32700, &format!("parse error: {error}")),
+    };
+    let id = frame.remove("id");
+    let echoed = id.clone().unwrap_or_default();
+    if !matches!(echoed, Value::Null | Value::String(_) | Value::Number(_)) {
+        return invalid(&Value::Null, -32600, "invalid request: the id must be a string or a number");
+    }
+    let is_answer = frame.contains_key("result") || frame.contains_key("error");
+    match (frame.remove("method"), frame.remove("params").unwrap_or_default()) {
+        (Some(Value::String(method)), Value::Object(params)) => Incoming::Call(Call { id, method, params }),
+        (Some(Value::String(method)), Value::Null) => Incoming::Call(Call { id, method, params: Map::new() }),
+        (Some(Value::String(_)), _) => invalid(&echoed, -32602, "invalid params: expected an object"),
+        (None, _) if is_answer => Incoming::Answer {
+            id: echoed.as_str().unwrap_or_default().to_owned(),
+            result: frame.remove("result").unwrap_or_default(),
+        },
+        _ => invalid(&echoed, -32600, "invalid request: the method must be a string"),
+    }
+}
+
+#[derive(Serialize)]
+struct Envelope<T> {
+    jsonrpc: &'static str,
+    #[serde(flatten)]
+    body: T,
+}
+
+fn frame(body: impl Serialize) -> Utf8Bytes {
+    serde_json::to_string(&Envelope { jsonrpc: "2.0", body }).expect("wire types have string keys").into()
+}
+
+pub(super) fn reply(id: &Value, outcome: &Result<Value, Fault>) -> Utf8Bytes {
+    #[derive(Serialize)]
+    struct Reply<'a> {
+        id: &'a Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        result: Option<&'a Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<&'a Fault>,
+    }
+    frame(Reply { id, result: outcome.as_ref().ok(), error: outcome.as_ref().err() })
+}
+
+/// A call from us to the client. Without an id it is a notification.
+pub(super) fn request(id: Option<&str>, method: &str, params: impl Serialize) -> Utf8Bytes {
+    #[derive(Serialize)]
+    struct Request<'a, T> {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<&'a str>,
+        method: &'a str,
+        params: T,
+    }
+    frame(Request { id, method, params })
+}
+
+pub(in crate::server) fn event(kind: &str, payload: &impl Serialize) -> Utf8Bytes {
+    #[derive(Serialize)]
+    struct Event<'a, T> {
+        r#type: &'a str,
+        session_id: &'a str,
+        payload: T,
+    }
+    request(None, "event", Event { r#type: kind, session_id: "", payload })
+}
