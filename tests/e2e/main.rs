@@ -1,0 +1,18 @@
+//! The real binary against real Xvnc, Xfce and Chromium. Input is judged by what X received.
+//!
+//! Run these through `tests/run`, which installs what they need and runs them as root.
+
+#![expect(clippy::unwrap_used, reason = "a fixture fails its test by panicking")]
+
+mod fixture;
+
+mod budget;
+mod idle;
+mod input;
+mod install;
+mod lease;
+mod lifecycle;
+mod operator;
+mod pane;
+mod recovery;
+mod server;

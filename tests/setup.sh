@@ -1,0 +1,26 @@
+# shellcheck shell=sh
+# Sourced by tests/run and .ci/run: how they get what they need.
+
+# Outside /tmp, which each test replaces with its own.
+tools=${BOTSCREEN_TEST_TOOLS:-/var/tmp/botscreen-test-tools-$(id -u)}
+mkdir -p "$tools"
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+  missing=
+  for package; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+  done
+  [ -n "$missing" ] || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "These Debian packages are needed, and there is no apt-get here:$missing" >&2
+    exit 1
+  fi
+  # One unreachable source fails the refresh, though the others may have all that we need.
+  as_root apt-get update -q || true
+  # shellcheck disable=SC2086 # one word for each package
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $missing
+}
