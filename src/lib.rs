@@ -6,6 +6,7 @@
 
 // Doors
 mod cli;
+mod mcp;
 mod server;
 
 // Use cases

@@ -2,8 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hermes::{Profile, Variables};
+use crate::hermes::{StateDir, Variables};
 use crate::os::file;
+
+const EXECUTABLE: &str = "AGENT_BROWSER_EXECUTABLE_PATH";
+const DATA: &str = "AGENT_BROWSER_PROFILE";
+const MANAGED: &str = "PLAYWRIGHT_BROWSERS_PATH";
+
+/// The variables that steer the search.
+pub(crate) const VARIABLES: [&str; 3] = [EXECUTABLE, DATA, MANAGED];
 
 const ON_PATH: [&str; 4] = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser"];
 
@@ -16,35 +23,29 @@ pub(crate) struct Browser {
 
 impl Browser {
     /// `None` if there is no Chromium that can show a window.
-    pub(crate) fn find(profile: &Profile) -> Option<Self> {
-        let variables = Variables::load(profile.home()).unwrap_or_default();
+    pub(crate) fn find(home: &Path) -> Option<Self> {
+        let variables = Variables::load(home).unwrap_or_default();
         let path = |name: &str| {
             let value = variables.get(name).filter(|value| !value.trim().is_empty())?;
             Some(PathBuf::from(&*shellexpand::tilde(value.trim())))
         };
-        let explicit = path("AGENT_BROWSER_EXECUTABLE_PATH").and_then(|path| headed(&path));
+        let explicit = path(EXECUTABLE).and_then(|path| headed(&path));
         let system = || ON_PATH.iter().filter_map(|name| which::which(name).ok()).find(|path| !is_snap(path));
-        let managed = || managed(path("PLAYWRIGHT_BROWSERS_PATH"));
+        let managed = || managed(path(MANAGED));
         // AppArmor then grants the namespaces of Chromium's sandbox only to packaged browsers.
         let executable = if apparmor_restricts_namespaces() {
             explicit.or_else(system).or_else(managed)
         } else {
             explicit.or_else(managed).or_else(system)
         }?;
-        let data = path("AGENT_BROWSER_PROFILE")
-            .map_or_else(|| profile.state().browser_profile(), |path| profile.home().join(path));
+        let data =
+            path(DATA).map_or_else(|| StateDir::in_home(home).browser_profile(), |path| home.join(path));
         Some(Self { executable, data })
     }
 
-    pub(crate) fn command_line(&self) -> Vec<String> {
-        let mut line =
-            vec![self.executable.display().to_string(), format!("--user-data-dir={}", self.data.display())];
-        line.extend(
-            ["--remote-debugging-port=0", "--no-first-run", "--no-default-browser-check", "--test-type"]
-                .map(String::from),
-        );
-        line.extend(nix::unistd::geteuid().is_root().then(|| "--no-sandbox".to_owned()));
-        line
+    /// What tells Hermes and agent-browser to use this browser.
+    pub(crate) fn variables(&self) -> [(&'static str, &Path); 2] {
+        [(EXECUTABLE, &self.executable), (DATA, &self.data)]
     }
 }
 
@@ -75,7 +76,7 @@ fn is_snap(program: &Path) -> bool {
     program.starts_with("/snap") || file::peek(program).is_some_and(|script| script.contains("/snap/bin/"))
 }
 
-pub(super) fn apparmor_restricts_namespaces() -> bool {
+fn apparmor_restricts_namespaces() -> bool {
     let setting = file::peek(Path::new("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"));
     setting.as_deref() == Some("1") && !nix::unistd::geteuid().is_root()
 }

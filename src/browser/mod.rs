@@ -1,5 +1,11 @@
-//! The bot's one Chromium: finding it and running it.
+//! The bot's one Chromium: finding it, running it, and the DevTools gate in front of it.
 
+mod chromium;
+pub(crate) mod endpoint;
 mod find;
+pub(crate) mod gate;
+mod singleton;
 
-pub(crate) use find::Browser;
+pub(crate) use chromium::close_among;
+pub(crate) use find::{Browser, VARIABLES};
+pub(crate) use singleton::Occupant;

@@ -1,5 +1,6 @@
 //! The commands and their flags. The doc comments here are the `--help` text.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -56,6 +57,30 @@ pub(super) enum Command {
     },
     /// List starts, stops, crashes, takeovers and hand-backs
     History(Format),
+    /// Print the screen's variables, for `eval`
+    Env(Format),
+    /// Run a program on the screen, and exit with its status
+    Exec {
+        #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+        command: Vec<OsString>,
+    },
+    /// Save a picture of the screen
+    Screenshot {
+        /// A name that ends in .png, .jpg or .jpeg
+        file: PathBuf,
+    },
+    /// Use the bot's browser
+    #[command(subcommand)]
+    Browser(BrowserCommand),
+    /// Serve the agent's tools over MCP on stdin and stdout
+    Mcp {
+        /// Start the screen whenever a tool needs it
+        #[arg(long)]
+        auto_start: bool,
+    },
+    /// Give an agent this screen and its browser
+    #[command(subcommand)]
+    Connect(ConnectCommand),
     /// Serve the pane and the API for all profiles
     Serve(ServerFlags),
     /// Install the desktop, Chromium and noVNC from the distribution's packages
@@ -89,12 +114,40 @@ pub(super) enum ProfileCommand {
     Create { name: String },
 }
 
+#[derive(Debug, Subcommand)]
+pub(super) enum BrowserCommand {
+    /// Bring the browser forward, with a URL in a new tab
+    Open { url: Option<String> },
+    /// Print the URL of its DevTools gate, for Playwright and the like
+    Endpoint,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum ConnectCommand {
+    /// Register the MCP server and the browser in the profile's config.yaml
+    Hermes {
+        /// Show what would change, and leave the file alone
+        #[arg(long)]
+        dry_run: bool,
+        /// Put back what was there before
+        #[arg(long)]
+        undo: bool,
+    },
+}
+
 /// The parts that this program plays when it runs itself. They are not an interface.
 #[derive(Debug, Clone, Copy, Subcommand)]
 pub(super) enum Role {
     Keeper,
     AwaitDesktop,
     Tidy,
+    Gate {
+        #[arg(long)]
+        show: bool,
+    },
+    DockIcon {
+        keeper: i32,
+    },
 }
 
 #[derive(Debug, Clone, Copy, Args)]

@@ -1,6 +1,7 @@
 //! The hidden subcommands, under which the program runs as a keeper or one of its helpers.
 
 use super::arguments::Role;
+use crate::browser::gate;
 use crate::desktop::keeper;
 use crate::desktop::x11::Display;
 
@@ -10,6 +11,8 @@ pub(super) fn run(role: Role) -> anyhow::Result<()> {
     match role {
         Role::Keeper => keeper::run(),
         Role::AwaitDesktop => Display::connect_here()?.await_desktop()?,
+        Role::Gate { show } => gate::run(show)?,
+        Role::DockIcon { keeper } => keeper::press_dock_icon(keeper),
         Role::Tidy => Display::connect_here()?.tidy()?,
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! The command line. Results go to stdout; progress and errors go to stderr.
 
+mod agent;
 mod arguments;
 mod install;
 mod internal;
@@ -13,10 +14,11 @@ use std::process::ExitCode;
 use clap::{CommandFactory as _, Parser as _};
 use tracing_subscriber::EnvFilter;
 
-use self::arguments::{Arguments, Command, ProfileCommand};
+use self::arguments::{Arguments, BrowserCommand, Command, ConnectCommand, ProfileCommand};
 use self::output::say;
 use crate::hermes::Root;
-use crate::screen::Screen;
+use crate::mcp;
+use crate::screen::{Agent, Screen};
 
 /// Runs `botscreen` with this process's arguments.
 ///
@@ -45,6 +47,7 @@ pub fn run() -> ExitCode {
 fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCode> {
     let root = Root::from_environment;
     let screen = || anyhow::Ok(Screen::new(root()?.select(profile.as_deref())?));
+    let agent = || anyhow::Ok(Agent::new(screen()?, false));
     match command {
         Command::Up { install, server } => return serve::up(root()?, &screen()?, install, server),
         Command::Serve(server) => serve::serve(root()?, &screen()?, server)?,
@@ -60,6 +63,15 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
         }
         Command::Install { yes, novnc } => {
             return install::install(&screen()?, novnc.novnc_dir.as_deref(), yes);
+        }
+        Command::Env(format) => agent::env(&agent()?, format)?,
+        Command::Exec { command } => return agent::exec(&agent()?, &command),
+        Command::Screenshot { file } => agent::screenshot(&agent()?, &file)?,
+        Command::Browser(BrowserCommand::Open { url }) => agent()?.open_url(url.as_deref())?,
+        Command::Browser(BrowserCommand::Endpoint) => say!("{}", agent()?.browser_endpoint()?)?,
+        Command::Mcp { auto_start } => mcp::serve(Agent::new(screen()?, auto_start))?,
+        Command::Connect(ConnectCommand::Hermes { dry_run, undo }) => {
+            agent::connect_hermes(&screen()?, dry_run, undo)?
         }
         Command::Profile(ProfileCommand::Create { name }) => {
             let profile = root()?.create(&name)?;

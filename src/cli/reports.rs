@@ -44,6 +44,7 @@ pub(super) fn status(screen: &Screen, format: Format) -> anyhow::Result<ExitCode
         let details = [
             ("control", Some(control(&status.lease))),
             ("reason", Some(status.lease.reason.clone()).filter(|reason| !reason.is_empty())),
+            ("needs you", status.needs_you.clone().map(|help| help.reason)),
             ("missing", Some(status.missing.join(", ")).filter(|_| !status.installed)),
             ("install", status.install_command.clone()),
             (

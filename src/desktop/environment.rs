@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use super::DisplayNumber;
+use crate::browser;
 use crate::hermes::StateDir;
 use crate::os::{self, file};
 
@@ -27,11 +28,15 @@ const INHERITED: [&str; 13] = [
 ];
 const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
-pub(super) const FIXED: [(&str, &str); 9] = [
-    ("XDG_SESSION_TYPE", "x11"),
+/// With no `WAYLAND_DISPLAY`, toolkits still try the default Wayland socket unless told otherwise.
+const ONLY_X11: [(&str, &str); 3] =
+    [("XDG_SESSION_TYPE", "x11"), ("GDK_BACKEND", "x11"), ("QT_QPA_PLATFORM", "xcb")];
+
+/// Variables that would lead a program to a person's own desktop.
+pub(crate) const FOREIGN: [&str; 3] = ["WAYLAND_DISPLAY", "WAYLAND_SOCKET", "SESSION_MANAGER"];
+
+pub(super) const FIXED: [(&str, &str); 6] = [
     ("XDG_CURRENT_DESKTOP", "XFCE"),
-    ("GDK_BACKEND", "x11"),
-    ("QT_QPA_PLATFORM", "xcb"),
     ("NO_AT_BRIDGE", "1"),
     ("GTK_A11Y", "none"),
     // These three keep Mesa, GVfs and dconf from being loaded, which halves the memory.
@@ -46,6 +51,7 @@ pub(super) fn inherited() -> BTreeMap<String, OsString> {
     let passes = |name: &str, value: &OsString| {
         let has_password = || value.as_encoded_bytes().contains(&b'@');
         INHERITED.contains(&name)
+            || browser::VARIABLES.contains(&name)
             || name.starts_with("LC_")
             || (PROXIES.contains(&name.to_lowercase().as_str()) && !has_password())
     };
@@ -60,7 +66,7 @@ pub(super) fn inherited() -> BTreeMap<String, OsString> {
 #[derive(Debug, Clone)]
 pub(crate) struct Published {
     pub(crate) display: DisplayNumber,
-    pub(crate) variables: BTreeMap<String, String>,
+    variables: BTreeMap<String, String>,
 }
 
 impl Published {
@@ -84,6 +90,12 @@ impl Published {
         let variables: BTreeMap<_, _> =
             pairs.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())).collect();
         Some(Self { display: DisplayNumber::parse(variables.get("DISPLAY")?)?, variables })
+    }
+
+    /// All that a program needs in order to open on this screen and no other.
+    pub(crate) fn binding(&self) -> BTreeMap<String, String> {
+        let fixed = ONLY_X11.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        self.variables.clone().into_iter().chain(fixed).collect()
     }
 
     pub(super) fn save(&self, state: &StateDir) -> os::Result<()> {

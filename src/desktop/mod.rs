@@ -11,5 +11,6 @@ mod xauthority;
 mod xfce;
 
 pub(crate) use display::{DisplayNumber, runtime_folder};
+pub(crate) use environment::{FOREIGN, Published};
 pub(crate) use owner::{Owner, Presence, State};
 pub(crate) use parts::missing_programs;

@@ -107,7 +107,7 @@ fn keeper(state: &StateDir) -> Option<Owner> {
     };
     let process = Process::open(pid.as_raw_pid())?;
     // A copy made of hard links shares the lock, but the keeper works in the original.
-    let elsewhere = state.is_at(Path::new(&format!("/proc/{}/cwd", process.pid()))) == Some(false);
+    let elsewhere = state.is_at(StateDir::of_process(process.pid()).path()) == Some(false);
     // Asked again now that we hold the process: the pid could have been reused in between.
     (holder()?.pid == Some(pid) && !elsewhere).then_some(Owner::Keeper(process))
 }

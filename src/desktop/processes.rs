@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use super::environment::{MARKER, Published};
 use super::{DisplayNumber, owner};
+use crate::browser;
 use crate::hermes::StateDir;
 use crate::os::file;
 use crate::os::process::{self, Process, Signal};
 
 // With the time that kills take, these add up to less than the 5 s that Hermes allows a stop.
-const PROGRAMS_GRACE: Duration = Duration::from_millis(700);
-const X_SERVER_GRACE: Duration = Duration::from_millis(500);
+const BROWSER_GRACE: Duration = Duration::from_secs(3);
+const PROGRAMS_GRACE: Duration = Duration::from_millis(600);
+const X_SERVER_GRACE: Duration = Duration::from_millis(400);
 
 /// How often to look again for processes that were forked while their parents were being ended.
 const SWEEPS: usize = 5;
@@ -54,11 +56,12 @@ pub(crate) fn memory(state: &StateDir, owner: &Process) -> u64 {
     members(state, Some(owner)).iter().filter_map(Process::memory).sum()
 }
 
-/// Ends every process of the screen but the caller. The X server goes last, so that programs get
-/// to save their state.
+/// Ends every process of the screen but the caller. The browser goes first and the X server last,
+/// so that logins and settings get saved.
 pub(crate) fn end_all(state: &StateDir, leader: Option<&Process>) {
     let server = DisplayNumber::recorded(state).and_then(DisplayNumber::server).map(|server| server.pid());
     let mut remaining = members(state, leader);
+    browser::close_among(&remaining, BROWSER_GRACE);
     for sweep in 0..SWEEPS {
         if remaining.is_empty() {
             break;

@@ -8,7 +8,7 @@ use super::yaml::{self, Node};
 use super::{Geometry, Variables};
 use crate::os::{self, file};
 
-const MAX_FILE: u64 = 1024 * 1024;
+pub(super) const MAX_FILE: u64 = 1024 * 1024;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ConfigError {

@@ -2,6 +2,7 @@
 //! None of it needs Hermes to be installed.
 
 mod config;
+mod edit;
 mod geometry;
 mod profile;
 mod state;
@@ -9,6 +10,7 @@ mod variables;
 mod yaml;
 
 pub(crate) use config::{Config, ConfigError, Placement};
+pub(crate) use edit::{ConfigFile, Edit, EditError};
 pub(crate) use geometry::Geometry;
 pub(crate) use profile::{Profile, ProfileError, Root};
 pub(crate) use state::StateDir;

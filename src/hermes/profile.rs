@@ -66,6 +66,7 @@ pub(crate) struct Profile {
     name: ProfileName,
     /// Absolute, with symlinks resolved. It is the `profile_key` that clients compare.
     home: PathBuf,
+    root: Root,
 }
 
 impl Profile {
@@ -78,6 +79,10 @@ impl Profile {
 
     pub(crate) fn home(&self) -> &Path {
         &self.home
+    }
+
+    pub(crate) fn root(&self) -> &Root {
+        &self.root
     }
 
     pub(crate) fn key(&self) -> String {
@@ -137,7 +142,7 @@ impl Root {
         if let Some(home) = &self.launch_home {
             let named = home.file_name().and_then(|name| self.profile(name.to_str()?).ok());
             let home = resolve(home);
-            let custom = Profile { name: ProfileName(Profile::UNNAMED.to_owned()), home };
+            let custom = Profile { name: ProfileName(Profile::UNNAMED.to_owned()), home, root: self.clone() };
             return Ok(named.filter(|named| named.home == custom.home).unwrap_or(custom));
         }
         let file = self.path.join("active_profile");
@@ -150,13 +155,13 @@ impl Root {
     pub(crate) fn profile(&self, name: &str) -> Result<Profile, ProfileError> {
         let name: ProfileName = name.parse()?;
         if name.0 == DEFAULT {
-            return Ok(Profile { name, home: self.path.clone() });
+            return Ok(Profile { name, home: self.path.clone(), root: self.clone() });
         }
         let home = self.profiles_folder().join(&name.0);
         if !home.is_dir() {
             return Err(ProfileError::Missing(name));
         }
-        Ok(Profile { name, home: resolve(&home) })
+        Ok(Profile { name, home: resolve(&home), root: self.clone() })
     }
 
     /// The default profile, then the others by name.

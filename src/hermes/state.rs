@@ -41,6 +41,11 @@ impl StateDir {
         keeper_record: "keeper.json",
         epoch_record: "epoch.json",
         history: "history.jsonl",
+        devtools_record: "devtools.json",
+        help_record: "help.json",
+        agent_record: "agent.json",
+        connect_record: "connect.json",
+        input_lock: "input.lock",
     }
 
     pub(crate) fn in_home(home: &Path) -> Self {
@@ -51,6 +56,11 @@ impl StateDir {
     /// when the profile is renamed.
     pub(crate) fn here() -> Self {
         Self(PathBuf::from("."))
+    }
+
+    /// The folder that another process works in, as a keeper does in its own.
+    pub(crate) fn of_process(pid: i32) -> Self {
+        Self(format!("/proc/{pid}/cwd").into())
     }
 
     /// The same folder by its present absolute path.

@@ -6,7 +6,7 @@ pub(crate) mod sys;
 pub(crate) mod watch;
 
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
@@ -67,6 +67,11 @@ pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
 /// Sleeps until a descriptor can be read or the deadline passes, and says which ones can be read.
 pub(crate) fn readable(fds: &[BorrowedFd<'_>], deadline: Option<Instant>) -> Vec<bool> {
     poll(fds, PollFlags::POLLIN, deadline)
+}
+
+/// Says whether a read would return without waiting.
+pub(crate) fn is_readable(source: impl AsFd) -> bool {
+    readable(&[source.as_fd()], Some(Instant::now()))[0]
 }
 
 /// Like [`readable`], for any events. A hang-up counts as an event.

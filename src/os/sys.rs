@@ -4,7 +4,7 @@
 #![expect(unsafe_code, reason = "this is the one module for it")]
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -40,9 +40,28 @@ pub(crate) trait Spawn {
     /// Starts the child with SIGUSR1 ignored, which asks an X server to send that signal to its
     /// parent once it accepts clients (Xserver(1), "Signals").
     fn announce_with_sigusr1(&mut self) -> &mut Self;
+
+    /// Gives the child these as its descriptors 3 and 4.
+    fn pass_files(&mut self, files: [OwnedFd; 2]) -> &mut Self;
 }
 
 impl Spawn for Command {
+    fn pass_files(&mut self, files: [OwnedFd; 2]) -> &mut Self {
+        // SAFETY: `fcntl` and `dup2` are async-signal-safe, and the closure owns `files`. What 3 and
+        // 4 were before belongs to the parent, and the child was about to close it in `exec`.
+        unsafe {
+            self.pre_exec(move || {
+                // Moved out of the way first, in case either is 3 or 4 already.
+                let [first, second] =
+                    [&files[0], &files[1]].map(|file| rustix::io::fcntl_dupfd_cloexec(file, 5));
+                for (file, number) in [(first?, 3), (second?, 4)] {
+                    nix::errno::Errno::result(libc::dup2(file.as_raw_fd(), number))?;
+                }
+                Ok(())
+            })
+        }
+    }
+
     fn close_inherited_files(&mut self) -> &mut Self {
         // SAFETY: the closure makes one system call, which takes no pointers. It only marks the
         // descriptors, so the pipe on which `spawn` learns of a failed `exec` still works.

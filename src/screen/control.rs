@@ -2,7 +2,7 @@
 
 use super::{Error, Result, Screen};
 use crate::history::Entry;
-use crate::lease::{HumanHolds, Lease, Request};
+use crate::lease::{Help, HumanHolds, Lease, Request};
 use crate::os;
 
 pub(super) const MAX_REASON: usize = 500;
@@ -10,8 +10,8 @@ pub(super) const MAX_REASON: usize = 500;
 impl Screen {
     /// Applies a request under the lease's lock, and returns the lease that then stands.
     pub(crate) fn change_lease(&self, request: &Request) -> Result<Lease> {
-        if matches!(request, Request::TakeOver { reason, .. } if reason.chars().count() > MAX_REASON) {
-            return Err(Error::LongReason);
+        if let Request::TakeOver { reason, .. } = request {
+            check_reason(reason)?;
         }
         let locked = self.lease.lock()?;
         let before = locked.read();
@@ -28,9 +28,20 @@ impl Screen {
             }
         }
         locked.write(&after)?;
+        Help::withdraw_if_answered(&self.state, &after);
         let how = if matches!(request, Request::Release { .. }) { "forced" } else { "" };
         Entry::of_change(&before, &after, how).record(&self.state);
         Ok(after)
+    }
+
+    /// Shows the screen as needing a person until the next hand-back. It waits for nobody.
+    pub(crate) fn ask_for_help(&self, reason: &str) -> Result<()> {
+        check_reason(reason)?;
+        if reason.trim().is_empty() {
+            return Err(Error::Impossible("say what the person is needed for".to_owned()));
+        }
+        let locked = self.lease.lock()?;
+        Ok(Help::ask(&self.state, reason.trim(), &locked.read())?)
     }
 
     /// Runs something that the agent, or a bystander, may see only while no person has control.
@@ -43,4 +54,8 @@ impl Screen {
         let outcome = work(&lease);
         if self.lease.read() == lease { outcome } else { Err(Error::HumanHolds) }
     }
+}
+
+fn check_reason(reason: &str) -> Result<()> {
+    if reason.chars().count() > MAX_REASON { Err(Error::LongReason) } else { Ok(()) }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::budget::Budget;
 use super::install::Needs;
 use super::{Screen, novnc};
-use crate::browser::Browser;
+use crate::browser::{Browser, endpoint};
 use crate::desktop;
 use crate::desktop::keeper::StopCause;
 use crate::hermes::Config;
@@ -54,6 +54,7 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
         ("TigerVNC", tigervnc()),
         ("noVNC", Some(pane(novnc_dir, &needs))),
         ("browser", Some(browser(screen, &needs))),
+        ("DevTools", devtools(screen)),
         ("config", Some(settings(screen, config.as_ref()))),
         ("memory", Some(memory(&config.unwrap_or_default()))),
         ("permissions", Some(permissions(screen))),
@@ -120,7 +121,7 @@ fn pane(novnc_dir: Option<&Path>, needs: &Needs) -> Verdict {
 }
 
 fn browser(screen: &Screen, needs: &Needs) -> Verdict {
-    let Some(browser) = Browser::find(&screen.profile) else {
+    let Some(browser) = Browser::find(screen.profile.home()) else {
         return Warning("no Chromium that can show a window".to_owned(), how_to_install(needs));
     };
     let path = browser.executable.display();
@@ -134,6 +135,33 @@ fn browser(screen: &Screen, needs: &Needs) -> Verdict {
             "Reinstall it, with its libraries.".to_owned(),
         ),
     }
+}
+
+fn devtools(screen: &Screen) -> Option<Verdict> {
+    let browser = Browser::find(screen.profile.home())?;
+    if let Some(occupant) = browser.occupant().filter(|occupant| !screen.is_behind_gate(occupant)) {
+        return Some(Warning(
+            format!(
+                "{occupant} holds the browser profile. botscreen did not launch it, so the lease does not cover it"
+            ),
+            "Close that Chromium. `botscreen connect hermes` keeps Hermes from launching its own.".to_owned(),
+        ));
+    }
+    let usual = endpoint::recorded_port(&screen.state)?;
+    if let Some(port) = screen.gate_port().filter(|port| *port != usual) {
+        return Some(Warning(
+            format!("another program has this profile's port {usual}, so the gate is on {port} for now"),
+            "End that program, then stop and start the screen.".to_owned(),
+        ));
+    }
+    Some(if screen.connection_is_stale() {
+        Warning(
+            "config.yaml points Hermes at another port, profile or program than this one".to_owned(),
+            "Run `botscreen connect hermes` again.".to_owned(),
+        )
+    } else {
+        Fine(endpoint::url(usual))
+    })
 }
 
 fn settings(screen: &Screen, config: Result<&Config, &crate::hermes::ConfigError>) -> Verdict {

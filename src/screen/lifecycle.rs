@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::budget::Budget;
 use super::{Error, Result, Screen};
-use crate::browser::Browser;
+use crate::browser::endpoint;
 use crate::desktop::keeper::{self, Orders, Record, Stop, StopCause};
 use crate::desktop::{self, Owner, Presence, State, processes};
 use crate::hermes::{Config, Placement};
@@ -20,7 +20,7 @@ use crate::os::{self, file, process};
 const PATIENCE: Duration = Duration::from_secs(40);
 
 /// A keeper needs less than this for its orderly shutdown.
-const KEEPER_GRACE: Duration = Duration::from_secs(5);
+const KEEPER_GRACE: Duration = Duration::from_secs(6);
 
 impl Screen {
     /// Returns once the desktop is usable, and at once if it is already. Leaves the lease alone.
@@ -44,15 +44,17 @@ impl Screen {
             profile: self.profile.name().to_owned(),
             geometry: config.geometry,
             idle_stop: config.idle_stop,
-            browser: Browser::find(&self.profile).map(|browser| browser.command_line()),
+            devtools_port: endpoint::port(&self.profile)?,
         };
-        keeper::launch(&self.state, &orders, &start_lock).map_err(|error| {
+        if let Err(error) = keeper::launch(&self.state, &orders, &start_lock) {
             if let Some(Owner::Keeper(hung)) = Owner::find(&self.state) {
                 process::end(&[hung], KEEPER_GRACE);
             }
             self.repair();
-            error.into()
-        })
+            return Err(error.into());
+        }
+        self.advertise_gate();
+        Ok(())
     }
 
     /// Says whether there was a screen to stop. `force` ends a person's hold, even with no screen.

@@ -2,7 +2,11 @@
 //!
 //! All of it blocks and none of it keeps state: the truth is on disk and in the kernel.
 
+mod act;
+mod agent;
+mod browse;
 mod budget;
+mod connect;
 mod control;
 pub(crate) mod doctor;
 pub(crate) mod install;
@@ -13,20 +17,23 @@ pub(crate) mod novnc;
 mod picture;
 mod status;
 
+pub(crate) use act::{Action, Outcome};
+pub(crate) use agent::Agent;
 pub(crate) use picture::Thumbnail;
 pub(crate) use status::Status;
 
+use crate::browser::endpoint::EndpointError;
 use crate::desktop::keeper::LaunchError;
-use crate::desktop::x11::{Display, XError};
+use crate::desktop::x11::{Display, KeyError, TypingError, XError};
 use crate::desktop::{DisplayNumber, Presence};
-use crate::hermes::{ConfigError, Profile, StateDir};
+use crate::hermes::{ConfigError, EditError, Profile, StateDir};
 use crate::history::{self, Entry};
 use crate::lease::LeaseFile;
 use crate::os;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error("a person has control of this screen")]
+    #[error("a person has control of this screen (human_has_control)")]
     HumanHolds,
     #[error("the screen is not running")]
     NotRunning,
@@ -43,6 +50,24 @@ pub(crate) enum Error {
     Unsettled,
     #[error("a reason can have at most {} characters", control::MAX_REASON)]
     LongReason,
+    #[error(
+        "the screen is stopped; run `botscreen start`, or let it start by itself with \
+         bot_desktop.auto_start or `botscreen mcp --auto-start`"
+    )]
+    Stopped,
+    #[error("the call was cancelled")]
+    Cancelled,
+    /// An action that cannot be done as it was asked for.
+    #[error("{0}")]
+    Impossible(String),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    #[error(transparent)]
+    Typing(#[from] TypingError),
+    #[error(transparent)]
+    Browser(#[from] EndpointError),
+    #[error(transparent)]
+    Edit(#[from] EditError),
     #[error(transparent)]
     LowMemory(#[from] budget::LowMemory),
     #[error(transparent)]

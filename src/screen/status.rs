@@ -8,7 +8,7 @@ use crate::browser::Browser;
 use crate::desktop::keeper::{Record, Stop};
 use crate::desktop::{self, Owner, Presence, State, processes};
 use crate::hermes::{Config, Placement};
-use crate::lease::Lease;
+use crate::lease::{Help, Lease};
 use crate::os::process::Process;
 
 /// `docs/protocol.md` describes each field.
@@ -36,6 +36,7 @@ pub(crate) struct Status {
     // The rest is not in Hermes's contract.
     pub(crate) state: State,
     pub(crate) last_stop: Option<Stop>,
+    pub(crate) needs_you: Option<Help>,
 }
 
 impl Screen {
@@ -44,6 +45,7 @@ impl Screen {
         let Presence { owner, state, published } = Presence::of(&self.state);
         let missing = desktop::missing_programs();
         let budget = Budget::now();
+        let lease = self.lease.read();
         let (config, blocker) = match Config::load(self.profile.home()) {
             Ok(config) => {
                 let verdict = Self::check_placement(&config).and_then(|()| Ok(budget.admits(&config)?));
@@ -64,7 +66,8 @@ impl Screen {
             install_command: (!missing.is_empty())
                 .then(|| install::Needs::of(&self.profile, None).command)
                 .flatten(),
-            browser: Browser::find(&self.profile).map(|browser| browser.executable.display().to_string()),
+            browser: Browser::find(self.profile.home())
+                .map(|browser| browser.executable.display().to_string()),
             blocker: blocker.filter(|_| owner.is_none() && missing.is_empty()).map(|error| error.to_string()),
             memory_available_mb: budget.memory.map(|memory| memory.available_mb),
             memory_limit_mb: budget.memory.map(|memory| memory.limit_mb),
@@ -73,7 +76,8 @@ impl Screen {
                 _ => "gateway".to_owned(),
             },
             image_switch: (),
-            lease: self.lease.read(),
+            needs_you: Help::pending(&self.state, &lease),
+            lease,
             last_stop: owner.is_none().then(|| Record::load(&self.state)).flatten().map(Record::last_stop),
             missing,
             state,

@@ -80,10 +80,17 @@ impl Feed {
         }
     }
 
-    /// Emits `display.status` whenever the screen comes, goes or changes hands. Never returns.
+    /// Emits `display.status` whenever the screen comes, goes or asks for a person. Never returns.
     pub(super) async fn follow_status(self: Arc<Self>) {
-        let gist =
-            |status: &Status| (status.state, status.pid, status.display.clone(), status.last_stop.clone());
+        let gist = |status: &Status| {
+            (
+                status.state,
+                status.pid,
+                status.display.clone(),
+                status.last_stop.clone(),
+                status.needs_you.clone(),
+            )
+        };
         let mut last = None;
         loop {
             let (owner, status) = self.run(|screen| (Owner::find(&screen.state), screen.status())).await;

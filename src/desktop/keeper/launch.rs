@@ -29,8 +29,7 @@ pub(crate) struct Orders {
     pub(crate) profile: String,
     pub(crate) geometry: Geometry,
     pub(crate) idle_stop: Option<Duration>,
-    /// The command line behind the dock's Browser icon.
-    pub(crate) browser: Option<Vec<String>>,
+    pub(crate) devtools_port: u16,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Instant;
 
 use crate::hermes::StateDir;
 use crate::os::{self, Step, file};
@@ -39,7 +38,7 @@ impl Log {
 
     /// Copies what is waiting in the pipe, if anything, and rotates a full log.
     pub(super) fn pump(&mut self, state: &StateDir) {
-        if os::readable(&[self.as_fd()], Some(Instant::now()))[0] {
+        if os::is_readable(&self.reader) {
             let mut chunk = vec![0; CHUNK];
             let length = self.reader.read(&mut chunk).unwrap_or(0);
             // On a full disk the text is lost. The desktop must not stall for it.

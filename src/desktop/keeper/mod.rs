@@ -8,11 +8,13 @@ mod idle;
 mod launch;
 mod log;
 mod plan;
+mod porter;
 mod record;
 mod run;
 mod session;
 mod vigil;
 
 pub(crate) use launch::{LaunchError, Orders, launch};
+pub(crate) use porter::press_dock_icon;
 pub(crate) use record::{Record, Stop, StopCause};
 pub(crate) use run::run;

@@ -38,6 +38,8 @@ impl Stop {
 pub(crate) struct Record {
     pub(crate) state: State,
     pub(crate) stop: Option<Stop>,
+    /// Where the DevTools gate listens, while the screen runs.
+    pub(crate) devtools_port: Option<u16>,
     /// The identity of the state folder, which tells a copied record from one made here.
     folder: Option<String>,
 }
@@ -49,9 +51,16 @@ impl Record {
     }
 
     pub(crate) fn save(folder: &StateDir, state: State, stop: Option<Stop>) -> os::Result<()> {
-        let saved =
-            file::save_record(&folder.keeper_record(), &Self { state, stop, folder: folder.identity() });
-        if saved.is_err() && state != State::Recovering {
+        Self { state, stop, devtools_port: None, folder: folder.identity() }.write(folder)
+    }
+
+    pub(super) fn save_running(folder: &StateDir, devtools_port: Option<u16>) -> os::Result<()> {
+        Self { state: State::Running, stop: None, devtools_port, folder: folder.identity() }.write(folder)
+    }
+
+    fn write(&self, folder: &StateDir) -> os::Result<()> {
+        let saved = file::save_record(&folder.keeper_record(), self);
+        if saved.is_err() && self.state != State::Recovering {
             // No record is better than one that is no longer true.
             file::remove(&folder.keeper_record());
         }

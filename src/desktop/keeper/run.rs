@@ -11,6 +11,7 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use super::launch::{ORDERS, READY};
 use super::log::Log;
 use super::plan::{Action, Event, Plan};
+use super::porter::Porter;
 use super::session::{self, Secrets, Session};
 use super::vigil::Vigil;
 use super::{Orders, Record, Stop, StopCause};
@@ -48,6 +49,7 @@ struct Keeper {
     signals: SignalFd,
     log: Log,
     vigil: Vigil,
+    porter: Porter,
     _claim: File,
 }
 
@@ -60,10 +62,16 @@ impl Keeper {
         nix::unistd::daemon(true, true).step("detach", "the keeper")?;
         // Orphans come to us and not to init, so they can be found when the screen stops.
         nix::sys::prctl::set_child_subreaper(true).step("set up", "the keeper")?;
-        let handled: SigSet =
-            [Signal::SIGCHLD, Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGUSR1]
-                .into_iter()
-                .collect();
+        let handled: SigSet = [
+            Signal::SIGCHLD,
+            Signal::SIGTERM,
+            Signal::SIGINT,
+            Signal::SIGHUP,
+            Signal::SIGUSR1,
+            Signal::SIGUSR2,
+        ]
+        .into_iter()
+        .collect();
         let signals = handled
             .thread_block()
             .and_then(|()| SignalFd::with_flags(&handled, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK))
@@ -74,6 +82,7 @@ impl Keeper {
         Record::save(&state.resolved()?, State::Starting, None)?;
         Ok(Self {
             vigil: Vigil::new(state.clone(), orders.idle_stop)?,
+            porter: Porter::new(orders.devtools_port),
             log: Log::new().step("open a pipe for", state.log())?,
             plan: Plan::new(Instant::now()),
             secrets: Secrets::fresh(),
@@ -104,44 +113,51 @@ impl Keeper {
 
     /// Sleeps until something happens, and tells the plan.
     fn wait(&mut self) {
-        let idle = self.vigil.deadline().filter(|_| self.plan.is_running());
-        let deadline = self.plan.deadline().into_iter().chain(idle).min();
+        let running = self.plan.is_running();
+        let deadline =
+            self.plan.deadline().into_iter().chain(self.vigil.deadline().filter(|_| running)).min();
         let bus = self.session.as_ref().and_then(Session::bus_output);
-        let fds: Vec<_> =
-            bus.into_iter().chain([self.signals.as_fd(), self.log.as_fd()]).chain(self.vigil.fds()).collect();
-        let bus_spoke = os::readable(&fds, deadline)[0] && bus.is_some();
+        let door = self.porter.door().filter(|_| running);
+        let mut fds = vec![self.signals.as_fd(), self.log.as_fd()];
+        fds.extend(self.vigil.fds().chain(bus).chain(door));
+        os::readable(&fds, deadline);
 
         self.log.pump(&self.state);
         if self.vigil.catch_up() {
             self.tidy();
         }
-        let mut events = self.take_signals();
-        if let Some(session) = &mut self.session {
-            events.extend(bus_spoke.then(|| session.handle_bus_output()).flatten());
-            events.extend(
-                session::reap().into_iter().filter_map(|(pid, status)| session.handle_exit(pid, status)),
-            );
-            if self.plan.is_running() {
-                events.extend(self.vigil.idle_stop(session.x_server_pid()).map(Event::Stop));
-            }
-        }
-        for event in events {
+        for event in self.take_events() {
             self.handle(event);
         }
         if self.plan.deadline().is_some_and(|deadline| deadline <= Instant::now()) {
             self.handle(Event::Deadline);
         }
+        if let Some(session) = self.session.as_ref().filter(|_| self.plan.is_running()) {
+            self.porter.attend(session, &self.log);
+            if let Some(stop) = self.vigil.idle_stop(session.x_server_pid()) {
+                self.handle(Event::Stop(stop));
+            }
+        }
     }
 
-    fn take_signals(&mut self) -> Vec<Event> {
-        let pending = std::iter::from_fn(|| self.signals.read_signal().ok().flatten());
-        pending
-            .filter_map(|signal| match Signal::try_from(signal.ssi_signo.cast_signed()) {
-                Ok(Signal::SIGUSR1) => self.session.as_mut()?.handle_sigusr1(signal.ssi_pid.cast_signed()),
-                Ok(Signal::SIGTERM | Signal::SIGINT) => Some(Event::Stop(Stop::requested())),
-                _ => None,
-            })
-            .collect()
+    fn take_events(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
+        while let Ok(Some(signal)) = self.signals.read_signal() {
+            match (Signal::try_from(signal.ssi_signo.cast_signed()), &mut self.session) {
+                (Ok(Signal::SIGTERM | Signal::SIGINT), _) => events.push(Event::Stop(Stop::requested())),
+                (Ok(Signal::SIGUSR1), Some(session)) => {
+                    events.extend(session.handle_sigusr1(signal.ssi_pid.cast_signed()))
+                }
+                (Ok(Signal::SIGUSR2), _) => self.porter.handle_dock_icon(),
+                _ => {}
+            }
+        }
+        events.extend(self.session.as_mut().and_then(Session::hear_bus));
+        for (pid, status) in session::reap() {
+            self.porter.handle_exit(pid, status);
+            events.extend(self.session.as_mut().and_then(|session| session.handle_exit(pid, status)));
+        }
+        events
     }
 
     fn handle(&mut self, event: Event) {
@@ -172,7 +188,7 @@ impl Keeper {
         let display = session.published.display;
         let published = self.state.resolved().and_then(|state| {
             session.published.save(&state)?;
-            Record::save(&state, State::Running, None)
+            Record::save_running(&state, self.porter.port())
         });
         if let Err(error) = published {
             return self.handle(Event::Stop(Stop::new(StopCause::StartFailed, error.to_string())));
@@ -230,6 +246,7 @@ impl Keeper {
     fn end_processes(&mut self) {
         processes::end_all(&self.state, None);
         session::reap();
+        self.porter.forget_gate();
         self.log.pump(&self.state);
     }
 

@@ -12,6 +12,8 @@ use rustix::process::{WaitOptions, wait};
 use super::Orders;
 use super::log::Log;
 use super::plan::Event;
+use super::porter;
+use crate::browser::Browser;
 use crate::desktop::environment::{self, MARKER, Published};
 use crate::desktop::parts::{Part, Setting};
 use crate::desktop::{DisplayNumber, display, xauthority, xfce};
@@ -22,7 +24,7 @@ use crate::os::{self, Step, file};
 
 /// Added to the OOM score of everything on the desktop, so that the kernel takes Xvnc and the
 /// keeper last. Chromium raises its tabs further, to 300 and up.
-const OOM_BIAS: i32 = 100;
+pub(super) const OOM_BIAS: i32 = 100;
 
 /// What stays the same when a desktop is brought back, so that published variables stay good.
 pub(super) struct Secrets {
@@ -63,7 +65,8 @@ impl Session {
     /// Chooses a display and writes the files that the parts will read.
     pub(super) fn prepare(orders: &Orders, secrets: &Secrets) -> Result<Self, SessionError> {
         let state = StateDir::here().resolved()?;
-        xfce::seed(&state.xdg(), orders.browser.as_deref())?;
+        let browser = Browser::find(&state.home()).map(|_| porter::dock_command());
+        xfce::seed(&state.xdg(), browser.as_deref())?;
 
         // Without the lock we may lose a race for the number, and then choose again.
         let allocation = display::lock_allocation().inspect_err(|error| tracing::warn!("{error}")).ok();
@@ -114,7 +117,7 @@ impl Session {
             .env_clear()
             .envs(environment::inherited())
             .envs(environment::FIXED)
-            .envs(&self.published.variables)
+            .envs(self.published.binding())
             .envs(std::env::var_os(MARKER).map(|marker| (MARKER, marker)))
             .stdin(Stdio::null())
             .stdout(inlet()?)
@@ -140,8 +143,8 @@ impl Session {
         self.bus_output.as_ref().map(AsFd::as_fd)
     }
 
-    pub(super) fn handle_bus_output(&mut self) -> Option<Event> {
-        let length = self.bus_output.take()?.read(&mut [0; 256]).ok()?;
+    pub(super) fn hear_bus(&mut self) -> Option<Event> {
+        let length = self.bus_output.take_if(|output| os::is_readable(output))?.read(&mut [0; 256]).ok()?;
         (length > 0).then_some(Event::Ready(Part::Bus))
     }
 

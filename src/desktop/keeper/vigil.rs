@@ -13,7 +13,7 @@ use super::{Stop, StopCause};
 use crate::desktop::display;
 use crate::hermes::{Config, StateDir};
 use crate::history::Entry;
-use crate::lease::{Lease, LeaseFile};
+use crate::lease::{Help, Lease, LeaseFile};
 use crate::os::process::Process;
 use crate::os::watch::Watch;
 use crate::os::{self, Step, file};
@@ -63,7 +63,7 @@ impl Vigil {
             self.watch.iter().flat_map(Watch::drain).filter_map(|event| event.name).collect();
         let changed = |path: &Path| names.iter().any(|name| Some(name.as_os_str()) == path.file_name());
 
-        let stepped = os::readable(&[self.clock.as_fd()], Some(Instant::now()))[0];
+        let stepped = os::is_readable(&self.clock);
         if stepped {
             self.watch_clock();
         }
@@ -133,6 +133,9 @@ impl Vigil {
             return false;
         }
         Entry::of_change(&before, &self.lease, "by another program").record(&self.state);
+        if self.lease.agent_may_act() {
+            Help::withdraw_if_answered(&self.state, &self.lease);
+        }
         !before.agent_may_act()
     }
 

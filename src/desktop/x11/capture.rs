@@ -69,6 +69,35 @@ impl Picture {
         Self { size, pixels: target.into_vec() }
     }
 
+    /// The part between two corners, of which the second is excluded. `None` unless they lie in order
+    /// within the picture.
+    pub(crate) fn part(&self, [left, top, right, bottom]: [u16; 4]) -> Option<Self> {
+        if !(left < right && right <= self.size.width && top < bottom && bottom <= self.size.height) {
+            return None;
+        }
+        let size = Geometry { width: right - left, height: bottom - top };
+        let rows = self
+            .pixels
+            .chunks(usize::from(self.size.width) * BYTES_PER_PIXEL)
+            .skip(top.into())
+            .take(size.height.into());
+        let columns = usize::from(left) * BYTES_PER_PIXEL..usize::from(right) * BYTES_PER_PIXEL;
+        Some(Self { size, pixels: rows.map(|row| &row[columns.clone()]).collect::<Vec<_>>().concat() })
+    }
+
+    pub(crate) fn png(&self) -> Vec<u8> {
+        let (pixels, _) = self.pixels.as_chunks::<BYTES_PER_PIXEL>();
+        let colours: Vec<_> = pixels.iter().map(|&[blue, green, red, _]| [red, green, blue]).collect();
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, self.size.width.into(), self.size.height.into());
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_compression(png::Compression::Fast);
+        let written =
+            encoder.write_header().and_then(|mut writer| writer.write_image_data(colours.as_flattened()));
+        written.expect("`pixels` covers `size`, and memory takes any write");
+        bytes
+    }
+
     pub(crate) fn jpeg(&self, quality: u8) -> Vec<u8> {
         let mut bytes = Vec::new();
         jpeg_encoder::Encoder::new(&mut bytes, quality)

@@ -1,16 +1,26 @@
 //! A screen as an X11 client sees it, in-process and with a time limit on every answer.
 
 mod capture;
+mod input;
+mod keys;
+mod ping;
 mod ready;
 mod stream;
 mod tidy;
+mod typing;
+mod windows;
 
 use x11rb::connection::Connection as _;
 use x11rb::errors::{ConnectError, ConnectionError, ReplyError, ReplyOrIdError};
 use x11rb::protocol::xproto::{Atom, AtomEnum, ConnectionExt as _, Window};
 use x11rb::rust_connection::RustConnection;
 
+pub(crate) use self::capture::Picture;
+pub(crate) use self::input::{Button, Point};
+pub(crate) use self::keys::{Chord, KeyError};
 use self::stream::PatientStream;
+pub(crate) use self::typing::{TypingError, Typist};
+pub(crate) use self::windows::WindowInfo;
 use super::{DisplayNumber, xauthority};
 use crate::hermes::StateDir;
 
@@ -39,7 +49,11 @@ impl From<ReplyError> for XError {
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
         CLIPBOARD,
+        WM_PROTOCOLS,
         _XSETTINGS_S0,
+        _NET_ACTIVE_WINDOW,
+        _NET_WM_NAME,
+        _NET_WM_PING,
         _NET_CLIENT_LIST,
         _NET_SUPPORTING_WM_CHECK,
         _NET_WM_WINDOW_TYPE,

@@ -1,7 +1,7 @@
 //! Waiting until a desktop is usable.
 
 use x11rb::connection::Connection as _;
-use x11rb::protocol::xproto::{ChangeWindowAttributesAux, ConnectionExt as _, EventMask, MapState};
+use x11rb::protocol::xproto::{ConnectionExt as _, EventMask, MapState};
 
 use super::{Display, XError, unless_gone};
 
@@ -13,7 +13,7 @@ impl Display {
         // Each of those facts is announced by one of these events on the root window.
         let events =
             EventMask::PROPERTY_CHANGE | EventMask::STRUCTURE_NOTIFY | EventMask::SUBSTRUCTURE_NOTIFY;
-        self.x.change_window_attributes(self.root, &ChangeWindowAttributesAux::new().event_mask(events))?;
+        self.listen_to_root(events)?;
         while !self.is_usable()? {
             self.x.wait_for_event()?;
             while self.x.poll_for_event()?.is_some() {}

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::time::{Duration, Instant};
@@ -30,6 +30,10 @@ impl PatientStream {
         let (inner, _) = DefaultStream::from_unix_stream(socket)?;
         Ok(Self { inner, patience: Some(Duration::from_secs(5)).into() })
     }
+
+    pub(super) fn fd(&self) -> BorrowedFd<'_> {
+        self.inner.as_fd()
+    }
 }
 
 impl Stream for PatientStream {
@@ -38,7 +42,7 @@ impl Stream for PatientStream {
         events.set(PollFlags::POLLIN, mode.readable());
         events.set(PollFlags::POLLOUT, mode.writable());
         let deadline = self.patience.get().map(|patience| Instant::now() + patience);
-        if os::poll(&[self.inner.as_fd()], events, deadline)[0] {
+        if os::poll(&[self.fd()], events, deadline)[0] {
             Ok(())
         } else {
             Err(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"))

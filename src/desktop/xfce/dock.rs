@@ -14,18 +14,19 @@ const BROWSER_MARKER: &str = "xfce4/panel/.hermes-browser-launcher";
 struct Launcher {
     name: &'static str,
     icon: &'static str,
-    command: Vec<String>,
+    /// Plain words, which need none of the quoting of an `Exec` key.
+    command: String,
 }
 
-pub(super) fn seed(config_home: &Path, browser: Option<&[String]>) -> os::Result<()> {
+pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> {
     let browser = browser.map(|command| Launcher {
         name: BROWSER,
         icon: "org.xfce.webbrowser",
-        command: command.to_vec(),
+        command: command.to_owned(),
     });
     let channel = config_home.join(CHANNELS).join("xfce4-panel.xml");
     if channel.exists() {
-        // The Browser's command names paths that a rename or an upgrade moves, so it is renewed.
+        // The Browser's command holds for one start only. Hermes's launcher renews it too.
         let id = file::peek(&config_home.join(BROWSER_MARKER)).and_then(|id| id.parse().ok());
         return match browser.zip(id.map(|id| entry_path(config_home, id))) {
             Some((browser, path)) if path.exists() => write(&path, &browser.entry()),
@@ -34,7 +35,7 @@ pub(super) fn seed(config_home: &Path, browser: Option<&[String]>) -> os::Result
     }
 
     let installed = |name, icon, program: &str| {
-        which::which(program).ok().map(|_| Launcher { name, icon, command: vec![program.to_owned()] })
+        which::which(program).ok().map(|_| Launcher { name, icon, command: program.to_owned() })
     };
     let launchers = [
         installed("Terminal", "org.xfce.terminal", "xfce4-terminal"),
@@ -64,35 +65,11 @@ fn entry_path(config_home: &Path, id: u32) -> PathBuf {
 
 impl Launcher {
     fn entry(&self) -> String {
-        let command: Vec<_> = self.command.iter().map(|argument| quote(argument)).collect();
         format!(
             include_str!("seed/launcher.desktop"),
             name = self.name,
             icon = self.icon,
-            command = command.join(" ")
+            command = self.command
         )
-    }
-}
-
-/// One argument of an `Exec` key, by the Desktop Entry Specification, sections 4 and 7.
-fn quote(argument: &str) -> String {
-    let mut quoted = String::from('"');
-    for character in argument.chars() {
-        match character {
-            '"' | '`' | '$' => quoted.extend(['\\', '\\', character]),
-            '\\' => quoted += r"\\\\",
-            '%' => quoted += "%%",
-            '\n' => quoted += r"\n",
-            other => quoted.push(other),
-        }
-    }
-    quoted + "\""
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_path_stays_one_literal_argument() {
-        assert_eq!(super::quote("/a b/\"$x`\\100%\n"), r#""/a b/\\"\\$x\\`\\\\100%%\n""#);
     }
 }

@@ -16,7 +16,7 @@ macro_rules! seeds {
 }
 
 /// Call it before xfconfd starts, which caches the channels and overwrites them.
-pub(super) fn seed(config_home: &Path, browser: Option<&[String]>) -> os::Result<()> {
+pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> {
     for (folder, name, content) in seeds! {
         CHANNELS, "xfwm4.xml";
         CHANNELS, "xsettings.xml";

@@ -43,7 +43,7 @@ impl Needs {
         if !missing.is_empty() {
             sources.extend(distribution.desktop());
         }
-        if Browser::find(profile).is_none() {
+        if Browser::find(profile.home()).is_none() {
             missing.push("Chromium");
             sources.push(distribution.chromium());
         }

@@ -73,3 +73,14 @@ export function update(parent, children) {
     if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place] ?? null);
   });
 }
+
+/**
+ * Gives an element its text, and hides it if there is none.
+ * @param {HTMLElement} target
+ * @param {string} text
+ */
+export function show(target, text) {
+  target.hidden = text === "";
+  // A screen reader speaks every assignment, changed or not.
+  if (target.textContent !== text) target.textContent = text;
+}

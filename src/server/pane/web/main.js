@@ -16,7 +16,6 @@ const install = new Install(rpc, screen, draw);
 function draw() {
   drawToolbar(screen, rpc.state === "open");
   drawCard(rpc, screen, install);
-  Object.assign(byId("notice"), { textContent: screen.notice, hidden: !screen.notice });
   byId("stage").classList.toggle("live", screen.live);
   byId("stage").classList.toggle("in-control", screen.live && screen.holder === "you");
 }

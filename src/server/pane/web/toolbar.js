@@ -1,6 +1,6 @@
-// The bar above the screen: whose it is, who is in control, and the buttons.
+// The bar above the screen: whose it is, who is in control, the buttons, and any news.
 
-import { button, byId, update } from "./dom.js";
+import { button, byId, show, update } from "./dom.js";
 import { words } from "./words.js";
 
 /** @import { Screen } from "./screen.js" */
@@ -12,15 +12,17 @@ import { words } from "./words.js";
 export function drawToolbar(screen, connected) {
   const { status, holder } = screen;
   byId("name").textContent = status?.profile ?? "botscreen";
-  document.title = status ? `${status.profile} · botscreen` : "botscreen";
+  document.title = [status?.needs_you && words.needsYouTitle, status?.profile, "botscreen"].filter(Boolean).join(" · ");
+  const help = status?.needs_you ? words.needsYou(status.needs_you.reason) : "";
+  show(byId("help"), help);
+  show(byId("notice"), screen.notice);
 
   const chip = byId("chip");
   const who = { agent: words.agentInControl, you: words.youInControl, other: words.otherInControl }[holder];
   const text = holder === "other" && status?.lease.reason ? `${who}: ${status.lease.reason}` : who;
-  chip.hidden = !connected || !status || (!status.running && holder === "agent");
+  show(chip, connected && (status?.running || holder !== "agent") ? text : "");
+  chip.title = text;
   chip.dataset.tone = holder;
-  // A screen reader speaks every assignment, changed or not.
-  if (chip.textContent !== text) Object.assign(chip, { textContent: text, title: text });
 
   update(byId("actions"), connected ? buttons(screen) : []);
 }

@@ -17,6 +17,7 @@
  * @property {"starting" | "running" | "recovering" | "stopping" | "stopped"} state
  * @property {string | null} blocker
  * @property {{cause: string, detail: string} | null} last_stop
+ * @property {{reason: string} | null} needs_you
  * @property {Lease} lease
  */
 

@@ -9,6 +9,10 @@ export const words = {
   reconnectingDetail: "The connection was lost. Whoever had control still has it.",
   displaced: "Someone else took over. You are watching.",
 
+  /** @param {string} reason */
+  needsYou: (reason) => `The bot needs you: ${reason}`,
+  needsYouTitle: "Needs you",
+
   start: "Start",
   stop: "Stop",
   takeOver: "Take over",

@@ -1,0 +1,189 @@
+//! The routes of Chromium's debugging port, as clients expect them.
+
+use std::sync::Arc;
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::extract::{ConnectInfo, Path, RawQuery, Request, State};
+use axum::http::StatusCode;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get, put};
+use axum::{Json, Router};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, oneshot};
+
+use super::admission::{self, Peer};
+use super::hub::{GateError, Job, Line, Result, Target};
+use crate::browser::endpoint::{BROWSER_PATH, SHOW_PATH};
+
+/// Chromium closes its pipe, and so quits, at a message of 100 MB.
+const MAX_MESSAGE: usize = 64 << 20;
+
+const HUMAN_HAS_CONTROL: u16 = 4000;
+
+struct Door {
+    jobs: mpsc::Sender<Job>,
+    port: u16,
+}
+
+type Shared = State<Arc<Door>>;
+
+pub(super) async fn serve(listener: TcpListener, jobs: mpsc::Sender<Job>) -> std::io::Result<()> {
+    let door = Arc::new(Door { jobs, port: listener.local_addr()?.port() });
+    let mut router = Router::new();
+    for (path, handler) in [("/json/version", get(version)), ("/json/list", get(list)), ("/json", get(list))]
+    {
+        router = router.route(&format!("{path}/"), handler.clone()).route(path, handler);
+    }
+    let router = router
+        .route("/json/new", put(new_page))
+        .route("/json/activate/{id}", any(|door, id| act_on_target(door, id, "Target.activateTarget")))
+        .route("/json/close/{id}", any(|door, id| act_on_target(door, id, "Target.closeTarget")))
+        .route(SHOW_PATH, put(async |State(door): Shared| door.ask(Job::Show).await))
+        .route("/devtools/browser", get(|door, socket| attach(door, None, socket)))
+        .route("/devtools/browser/{id}", get(|door, socket| attach(door, None, socket)))
+        .route("/devtools/page/{id}", get(|door, Path(id), socket| attach(door, Some(id), socket)))
+        .layer(middleware::from_fn(admit))
+        .with_state(door);
+    axum::serve(listener, router.into_make_service_with_connect_info::<Peer>()).await
+}
+
+async fn admit(ConnectInfo(peer): ConnectInfo<Peer>, request: Request, next: Next) -> Response {
+    match admission::objection(peer, request.headers()) {
+        Some(objection) => (StatusCode::FORBIDDEN, objection).into_response(),
+        None => next.run(request).await,
+    }
+}
+
+impl IntoResponse for GateError {
+    fn into_response(self) -> Response {
+        let status = match self {
+            Self::HumanHolds => StatusCode::LOCKED,
+            Self::Refused(_) => StatusCode::NOT_FOUND,
+            _ => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        (status, self.to_string()).into_response()
+    }
+}
+
+impl Door {
+    async fn ask<T>(&self, job: impl FnOnce(oneshot::Sender<Result<T>>) -> Job) -> Result<T> {
+        let (reply, answer) = oneshot::channel();
+        self.jobs.send(job(reply)).await.ok();
+        answer.await.unwrap_or(Err(GateError::Gone))
+    }
+
+    async fn call(&self, method: &'static str, params: Value) -> Result<Value> {
+        self.ask(|reply| Job::Call { method, params, reply }).await
+    }
+
+    fn socket_url(&self, path: &str) -> String {
+        format!("ws://127.0.0.1:{}{path}", self.port)
+    }
+
+    fn describe(&self, Target { id, r#type, title, url }: Target) -> Listed {
+        Listed {
+            web_socket_debugger_url: self.socket_url(&format!("/devtools/page/{id}")),
+            id,
+            r#type,
+            title,
+            url,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Version {
+    #[serde(rename = "Browser")]
+    browser: Value,
+    #[serde(rename = "Protocol-Version")]
+    protocol: Value,
+    #[serde(rename = "User-Agent")]
+    user_agent: Value,
+    #[serde(rename = "V8-Version")]
+    v8: Value,
+    #[serde(rename = "webSocketDebuggerUrl")]
+    socket: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    id: String,
+    r#type: String,
+    title: String,
+    url: String,
+    web_socket_debugger_url: String,
+}
+
+async fn version(State(door): Shared) -> Result<Json<Version>> {
+    let mut about = door.call("Browser.getVersion", json!({})).await?;
+    Ok(Json(Version {
+        browser: about["product"].take(),
+        protocol: about["protocolVersion"].take(),
+        user_agent: about["userAgent"].take(),
+        v8: about["jsVersion"].take(),
+        socket: door.socket_url(BROWSER_PATH),
+    }))
+}
+
+async fn list(State(door): Shared) -> Result<Json<Vec<Listed>>> {
+    let targets = Target::all_in(&door.call("Target.getTargets", json!({})).await?);
+    Ok(Json(targets.into_iter().map(|target| door.describe(target)).collect()))
+}
+
+/// The whole query is the address.
+async fn new_page(State(door): Shared, RawQuery(query): RawQuery) -> Result<Json<Listed>> {
+    let url = percent_encoding::percent_decode_str(query.as_deref().unwrap_or("about:blank"))
+        .decode_utf8_lossy()
+        .into_owned();
+    let created = door.call("Target.createTarget", json!({"url": url})).await?;
+    let id = created["targetId"].as_str().unwrap_or_default().to_owned();
+    door.call("Target.activateTarget", json!({"targetId": id})).await?;
+    Ok(Json(door.describe(Target { id, r#type: "page".to_owned(), title: String::new(), url })))
+}
+
+async fn act_on_target(State(door): Shared, Path(id): Path<String>, method: &'static str) -> Result<()> {
+    door.call(method, json!({"targetId": id})).await.map(drop)
+}
+
+async fn attach(State(door): Shared, target: Option<String>, socket: WebSocketUpgrade) -> Result<Response> {
+    let line = door.ask(|reply| Job::Attach { target, reply }).await?;
+    let (jobs, id) = (door.jobs.clone(), line.id.clone());
+    Ok(socket
+        .max_message_size(MAX_MESSAGE)
+        .max_frame_size(MAX_MESSAGE)
+        .on_failed_upgrade(move |_| drop(tokio::spawn(async move { jobs.send(Job::Detach(id)).await.ok() })))
+        .on_upgrade(|socket| converse(door, line, socket)))
+}
+
+async fn converse(door: Arc<Door>, Line { id, mut messages, mut hung_up }: Line, mut socket: WebSocket) {
+    let why = loop {
+        tokio::select! {
+            // A result that is still queued at a takeover is void, so the hang-up comes first.
+            biased;
+            why = &mut hung_up => break why.ok(),
+            Some((text, _share)) = messages.recv() => {
+                if socket.send(Message::text(text)).await.is_err() {
+                    break None;
+                }
+            }
+            received = socket.recv() => match received {
+                Some(Ok(Message::Text(text))) => drop(door.jobs.send(Job::Send(id.clone(), text.to_string())).await),
+                Some(Ok(_)) => {}
+                Some(Err(_)) | None => break None,
+            },
+        }
+    };
+    door.jobs.send(Job::Detach(id)).await.ok();
+    if let Some(why) = why {
+        let code = if matches!(why, GateError::HumanHolds) { HUMAN_HAS_CONTROL } else { close_code::AWAY };
+        let farewell = async {
+            socket.send(Message::Close(Some(CloseFrame { code, reason: why.to_string().into() }))).await.ok();
+            while let Some(Ok(_)) = socket.recv().await {}
+        };
+        tokio::time::timeout(std::time::Duration::from_secs(2), farewell).await.ok();
+    }
+}

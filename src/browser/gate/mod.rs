@@ -1,0 +1,45 @@
+//! The DevTools gate: Chromium's debugging port, but for our own OS user alone and behind the lease.
+//!
+//! It is a child of the keeper, which hands it the listening socket as stdin. [`http`] answers
+//! clients, [`hub`] owns the browser and watches the lease, and [`switchboard`] sorts the messages
+//! of several clients on the one pipe.
+
+mod admission;
+mod http;
+mod hub;
+mod switchboard;
+
+use std::os::fd::AsFd as _;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use self::hub::{Hub, Job};
+use crate::hermes::StateDir;
+
+/// Serves until SIGTERM, or until there has been no browser and no client for a moment. With `show`,
+/// it starts by doing what the dock's icon asks for.
+pub(crate) fn run(show: bool) -> std::io::Result<()> {
+    let listener = std::net::TcpListener::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let (mut terminate, mut dock_icon) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::user_defined2())?);
+        let mut hub = Hub::new(StateDir::here(), listener.local_addr()?.port());
+        let (jobs, mut queue) = mpsc::channel(16);
+        let icon = async {
+            let mut pressed = show;
+            while pressed || dock_icon.recv().await.is_some() {
+                pressed = false;
+                jobs.send(Job::DockIcon).await.ok();
+            }
+        };
+        tokio::select! {
+            served = http::serve(tokio::net::TcpListener::from_std(listener)?, jobs.clone()) => served?,
+            () = hub.work(&mut queue) => {}
+            () = icon => {}
+            _ = terminate.recv() => {}
+        }
+        hub.close_browser().await;
+        Ok(())
+    })
+}

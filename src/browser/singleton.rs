@@ -1,0 +1,65 @@
+//! Which Chromium, if any, has a browser profile open.
+//!
+//! Chromium's own `SingletonLock` names a host and a pid. It misleads once a container has been
+//! replaced or a folder copied, so it is checked against what only a living browser can show.
+
+use std::fmt;
+use std::fs::File;
+
+use rustix::process::{FlockType, fcntl_getlk};
+
+use super::Browser;
+use super::chromium::PIPE_FLAG;
+use crate::os::file;
+use crate::os::process::Process;
+
+/// Databases that a running Chromium keeps locked. The kernel shows such locks across containers.
+const LOCKED_WHILE_OPEN: [&str; 3] =
+    ["Default/History", "Default/Local Storage/leveldb/LOCK", "Default/Sync Data/LevelDB/LOCK"];
+
+#[derive(Debug)]
+pub(crate) enum Occupant {
+    Here(Process),
+    /// In another container, by the name in its lock.
+    Elsewhere(String),
+}
+
+impl Occupant {
+    /// False for one with a debugging port of its own, or with no DevTools at all.
+    pub(crate) fn has_pipe(&self) -> bool {
+        matches!(self, Self::Here(process) if process.arguments().join(" ").contains(PIPE_FLAG))
+    }
+}
+
+impl fmt::Display for Occupant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Here(process) => write!(f, "a Chromium with pid {}", process.pid()),
+            Self::Elsewhere(name) => write!(f, "a Chromium in another container ({name})"),
+        }
+    }
+}
+
+impl Browser {
+    pub(crate) fn occupant(&self) -> Option<Occupant> {
+        let name = self.data.join("SingletonLock").read_link().ok()?.to_string_lossy().into_owned();
+        let lock_holder = LOCKED_WHILE_OPEN.iter().find_map(|database| {
+            fcntl_getlk(File::open(self.data.join(database)).ok()?, &FlockType::WriteLock.into()).ok()?
+        });
+        let named = name.rsplit_once('-').and_then(|(_, pid)| Process::open(pid.parse().ok()?));
+        // One that is just starting has locked nothing yet. Chromium rewrites its arguments as one string.
+        let flag = format!("--user-data-dir={} ", self.data.display());
+        let here = named.filter(|process| {
+            (process.arguments().join(" ") + " ").contains(&flag)
+                || lock_holder.and_then(|lock| lock.pid).is_some_and(|pid| pid.as_raw_pid() == process.pid())
+        });
+        here.map(Occupant::Here).or_else(|| lock_holder.map(|_| Occupant::Elsewhere(name)))
+    }
+
+    /// Call it only when there is no occupant.
+    pub(super) fn clear_singleton(&self) {
+        for name in ["SingletonLock", "SingletonSocket", "SingletonCookie"] {
+            file::remove(&self.data.join(name));
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Keys by the names that computer-use models write, which are xdotool's, and where they are on the keyboard.
+
+use std::str::FromStr;
+
+use x11rb::connection::Connection as _;
+use x11rb::protocol::xproto::{ConnectionExt as _, Keycode};
+use xkeysym::Keysym;
+
+use super::{Display, XError};
+
+const ALIASES: [(&[&str], Keysym); 15] = [
+    (&["ctrl", "control"], Keysym::Control_L),
+    (&["shift"], Keysym::Shift_L),
+    (&["alt", "option"], Keysym::Alt_L),
+    (&["super", "meta", "win", "cmd", "command"], Keysym::Super_L),
+    (&["enter"], Keysym::Return),
+    (&["esc"], Keysym::Escape),
+    (&["del"], Keysym::Delete),
+    (&["ins"], Keysym::Insert),
+    (&["pageup", "page_up", "pgup"], Keysym::Page_Up),
+    (&["pagedown", "page_down", "pgdn"], Keysym::Page_Down),
+    (&["arrowup"], Keysym::Up),
+    (&["arrowdown"], Keysym::Down),
+    (&["arrowleft"], Keysym::Left),
+    (&["arrowright"], Keysym::Right),
+    (&["capslock"], Keysym::Caps_Lock),
+];
+
+/// No shortcut has more keys than this.
+const MAX_KEYS: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum KeyError {
+    #[error(
+        "{0:?} is not a key on this keyboard; name keys like Return, Page_Down or ctrl+s, and use `type` for text"
+    )]
+    Unknown(String),
+}
+
+/// Keys that go down together, such as `ctrl+shift+t`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Chord(Vec<Keysym>);
+
+impl FromStr for Chord {
+    type Err = KeyError;
+
+    fn from_str(text: &str) -> Result<Self, KeyError> {
+        let unknown = |name: &str| KeyError::Unknown(name.chars().take(40).collect());
+        let spelled = match text.trim().strip_suffix('+') {
+            Some(rest) if rest.is_empty() || rest.ends_with('+') => format!("{rest}plus"),
+            _ => text.to_owned(),
+        };
+        let names: Vec<_> = spelled.split('+').map(str::trim).collect();
+        if names.len() > MAX_KEYS {
+            return Err(unknown(text));
+        }
+        let key = |name: &&str| match name.parse::<char>() {
+            // "Ctrl+A" means the A key, not Ctrl+Shift+A.
+            Ok(letter) if names.len() > 1 => Ok(Keysym::from_char(letter.to_ascii_lowercase())),
+            Ok(character) => Ok(Keysym::from_char(character)),
+            Err(_) => named(name).ok_or_else(|| unknown(name)),
+        };
+        names.iter().map(key).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+fn named(name: &str) -> Option<Keysym> {
+    let alias = ALIASES.iter().find(|(names, _)| names.iter().any(|alias| alias.eq_ignore_ascii_case(name)));
+    let mut keys = (0x20..0x7f).chain(0xff00..=0xffff).map(Keysym::new);
+    let is_named = |key: &Keysym| {
+        key.name().is_some_and(|known| known.trim_start_matches("XK_").eq_ignore_ascii_case(name))
+    };
+    alias.map(|(_, key)| *key).or_else(|| keys.find(is_named))
+}
+
+/// The keyboard's layout at one moment.
+pub(crate) struct Keymap {
+    /// Each keycode with its keysyms: plain, shifted, then those of other groups and levels.
+    pub(super) keys: Vec<(Keycode, Vec<u32>)>,
+}
+
+impl Display {
+    pub(crate) fn keymap(&self) -> Result<Keymap, XError> {
+        let (first, last) = (self.x.setup().min_keycode, self.x.setup().max_keycode);
+        let reply = self.x.get_keyboard_mapping(first, last - first + 1)?.reply()?;
+        let rows = reply.keysyms.chunks(reply.keysyms_per_keycode.max(1).into()).map(<[u32]>::to_vec);
+        Ok(Keymap { keys: (first..=last).zip(rows).collect() })
+    }
+}
+
+impl Keymap {
+    /// The keycodes to hold, in order, for a chord.
+    pub(crate) fn keycodes(&self, chord: &Chord) -> Result<Vec<Keycode>, KeyError> {
+        let mut held = Vec::new();
+        for key in &chord.0 {
+            let name =
+                || key.key_char().map(String::from).or(key.name().map(str::to_owned)).unwrap_or_default();
+            for keycode in self.stroke(*key).ok_or_else(|| KeyError::Unknown(name()))? {
+                if !held.contains(&keycode) {
+                    held.push(keycode);
+                }
+            }
+        }
+        Ok(held)
+    }
+
+    /// The key that gives a keysym, after Shift if it takes that.
+    pub(super) fn stroke(&self, key: Keysym) -> Option<Vec<Keycode>> {
+        let find = |key: Keysym, level: usize| {
+            // Beyond the main block there are keys, such as the keypad's brackets, that programs treat apart.
+            let mut candidates = self.keys.iter().filter(|(code, _)| key.raw() > 0x7e || *code <= 65);
+            candidates.find_map(|(code, keysyms)| (keysyms.get(level) == Some(&key.raw())).then_some(*code))
+        };
+        find(key, 0).map(|code| vec![code]).or_else(|| Some(vec![find(Keysym::Shift_L, 0)?, find(key, 1)?]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chords_read_as_models_write_them() {
+        for (text, keys) in [
+            ("Return", &[Keysym::Return][..]),
+            ("ENTER", &[Keysym::Return]),
+            ("Backspace", &[Keysym::BackSpace]),
+            ("Page_Down", &[Keysym::Page_Down]),
+            ("A", &[Keysym::A]),
+            ("+", &[Keysym::plus]),
+            ("Ctrl + A", &[Keysym::Control_L, Keysym::a]),
+            ("ctrl++", &[Keysym::Control_L, Keysym::plus]),
+            ("alt+shift+f4", &[Keysym::Alt_L, Keysym::Shift_L, Keysym::F4]),
+        ] {
+            assert_eq!(text.parse::<Chord>().unwrap().0, keys, "{text}");
+        }
+        for text in ["", "ctrl+", "hello", "ctrl+nothing"] {
+            assert!(text.parse::<Chord>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! Changing one entry of `config.yaml` and no other line.
+//!
+//! A YAML library would drop comments and reflow the file, so this works on lines. It then parses
+//! the result, and refuses unless exactly the one entry changed.
+
+use std::io::Write as _;
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt as _;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::config::MAX_FILE;
+use super::yaml::{self, Node};
+use super::{Config, ConfigError};
+use crate::os::{self, Step, file};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum EditError {
+    #[error("cannot change {setting} in {} without disturbing the rest; write that section as an indented block, or make the change by hand", file.display())]
+    Intricate { file: PathBuf, setting: String },
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Os(#[from] os::Error),
+}
+
+/// One change, with the lines that it replaced.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Edit {
+    pub(crate) section: String,
+    pub(crate) key: String,
+    pub(crate) value: Value,
+    old_entry: Vec<String>,
+    /// The section's first line, if it had no indented lines: nothing at all if there was no section.
+    old_section: Option<Vec<String>>,
+}
+
+pub(crate) struct ConfigFile {
+    path: PathBuf,
+    bom: &'static str,
+    newline: &'static str,
+    /// Each with its line ending.
+    lines: Vec<String>,
+}
+
+impl ConfigFile {
+    pub(crate) fn open(home: &Path) -> Result<Self, EditError> {
+        let path = Config::file(home);
+        let syntax = |cause| ConfigError::Syntax { file: path.clone(), cause };
+        let text = String::from_utf8(file::read(&path, MAX_FILE)?.unwrap_or_default())
+            .map_err(|error| syntax(error.to_string()))?;
+        let (bom, text) =
+            text.strip_prefix('\u{feff}').map_or(("", text.as_str()), |rest| ("\u{feff}", rest));
+        yaml::parse(text).map_err(syntax)?;
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let ended =
+            |line: &str| if line.ends_with('\n') { line.to_owned() } else { format!("{line}{newline}") };
+        Ok(Self { lines: text.split_inclusive('\n').map(ended).collect(), path, bom, newline })
+    }
+
+    /// `None` if the entry has that value already.
+    pub(crate) fn set(&mut self, section: &str, key: &str, value: &Value) -> Result<Option<Edit>, EditError> {
+        let (rest, current) = self.split(section, key);
+        let wanted = yaml::parse(&value.to_string()).ok();
+        if current == wanted {
+            return Ok(None);
+        }
+        let (block, old_section) = self.open_section(section);
+        let indent = self.child_indent(&block);
+        let place = self.entry(block.start + 1..block.end, indent, key).unwrap_or(block.end..block.end);
+        let line =
+            |depth: usize, text: String| format!("{}{text}{}", " ".repeat(depth * indent), self.newline);
+        // JSON is YAML, and its quoting keeps any text a plain string.
+        let entry = match value {
+            Value::Object(fields) => {
+                let fields = fields.iter().map(|(name, value)| line(2, format!("{name}: {value}")));
+                std::iter::once(line(1, format!("{key}:"))).chain(fields).collect()
+            }
+            other => vec![line(1, format!("{key}: {other}"))],
+        };
+        let old_entry = self.lines.splice(place, entry).collect();
+        if rest.is_none() || self.split(section, key) != (rest, wanted) {
+            return Err(self.intricate(section, key));
+        }
+        Ok(Some(Edit {
+            section: section.to_owned(),
+            key: key.to_owned(),
+            value: value.clone(),
+            old_entry,
+            old_section,
+        }))
+    }
+
+    /// Says whether there was anything to undo. There is not if the entry has another value by now.
+    pub(crate) fn undo(
+        &mut self,
+        Edit { section, key, value, old_entry, old_section }: &Edit,
+    ) -> Result<bool, EditError> {
+        let (rest, current) = self.split(section, key);
+        if current != yaml::parse(&value.to_string()).ok() {
+            return Ok(false);
+        }
+        let block =
+            self.entry(0..self.lines.len(), 0, section).ok_or_else(|| self.intricate(section, key))?;
+        let indent = self.child_indent(&block);
+        let place = self
+            .entry(block.start + 1..block.end, indent, key)
+            .ok_or_else(|| self.intricate(section, key))?;
+        // Hermes may have saved the file since, with another indentation.
+        let old_indent = old_entry.first().and_then(|line| depth(line)).unwrap_or(0);
+        let shifted = |line: &String| match line.strip_prefix(&" ".repeat(old_indent)) {
+            Some(text) => format!("{}{text}", " ".repeat(indent)),
+            None => line.clone(),
+        };
+        self.lines.splice(place, old_entry.iter().map(shifted));
+
+        if let Some((old_section, block)) =
+            old_section.as_ref().zip(self.entry(0..self.lines.len(), 0, section))
+        {
+            let plain = self.lines.clone();
+            self.lines.splice(block, old_section.clone());
+            if self.split(section, key).0 != rest {
+                // The section has gained other entries, so it stays as a block.
+                self.lines = plain;
+            }
+        }
+        if self.split(section, key).0 == rest { Ok(true) } else { Err(self.intricate(section, key)) }
+    }
+
+    /// Replaces the file in one step, through any symlink, and keeps its owner and mode.
+    pub(crate) fn save(&self) -> os::Result<()> {
+        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let write = || {
+            let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("/")))?;
+            if let Ok(old) = path.metadata() {
+                std::os::unix::fs::fchown(&draft, Some(old.uid()), None)?;
+                // Its group may be one that we are not in.
+                std::os::unix::fs::fchown(&draft, None, Some(old.gid())).ok();
+                draft.as_file().set_permissions(old.permissions())?;
+            }
+            draft.write_all((self.bom.to_owned() + &self.lines.concat()).as_bytes())?;
+            draft.as_file().sync_all()?;
+            std::io::Result::Ok(draft.persist(&path)?)
+        };
+        write().map(drop).step("write", &path)
+    }
+
+    /// The document without one entry, and that entry. An empty section counts as none, and a
+    /// document that has no place for the entry gives `None`.
+    fn split(&self, section: &str, key: &str) -> (Option<Node>, Option<Node>) {
+        let entries = |node| match node {
+            Node::Map(entries) => Some(entries),
+            Node::Null => Some(std::collections::BTreeMap::new()),
+            Node::Scalar(_) | Node::List(_) => None,
+        };
+        let parts = yaml::parse(&self.lines.concat()).ok().and_then(entries).and_then(|mut top| {
+            let mut siblings = entries(top.remove(section).unwrap_or(Node::Null))?;
+            let entry = siblings.remove(key);
+            top.extend((!siblings.is_empty()).then(|| (section.to_owned(), Node::Map(siblings))));
+            Some((Some(Node::Map(top)), entry))
+        });
+        parts.unwrap_or_default()
+    }
+
+    /// Makes a section an indented block, and gives its lines with what it was if it was no block.
+    fn open_section(&mut self, section: &str) -> (Range<usize>, Option<Vec<String>>) {
+        let heading = format!("{section}:{}", self.newline);
+        let Some(block) = self.entry(0..self.lines.len(), 0, section) else {
+            let end = self.lines.iter().position(|line| line.trim_end() == "...").unwrap_or(self.lines.len());
+            self.lines.insert(end, heading);
+            return (end..end + 1, Some(Vec::new()));
+        };
+        let first = self.lines[block.start].clone();
+        let after_colon = first.split_once(':').map_or("", |(_, rest)| rest.trim_end());
+        let (inline, comment) = after_colon.split_at(after_colon.find(" #").unwrap_or(after_colon.len()));
+        let heading = format!("{section}:{comment}{}", self.newline);
+        let replacement = match inline.trim() {
+            _ if block.len() > 1 => return (block, None),
+            "" | "{}" | "null" | "~" => vec![heading],
+            // `{a: 1}` or an alias. Merged in, it keeps its text and its meaning.
+            other => vec![heading, format!("  <<: {other}{}", self.newline)],
+        };
+        let opened = block.start..block.start + replacement.len();
+        self.lines.splice(block, replacement);
+        (opened, Some(vec![first]))
+    }
+
+    fn child_indent(&self, block: &Range<usize>) -> usize {
+        self.lines[block.start + 1..block.end].iter().find_map(|line| depth(line)).unwrap_or(2)
+    }
+
+    /// The lines of the last entry with this key and indentation, without the comments after it.
+    fn entry(&self, within: Range<usize>, indent: usize, key: &str) -> Option<Range<usize>> {
+        let has_key = |line: &str| {
+            line.split_once(':').is_some_and(|(name, _)| name.trim().trim_matches(['"', '\'']) == key)
+        };
+        let start = within
+            .clone()
+            .rfind(|&index| depth(&self.lines[index]) == Some(indent) && has_key(&self.lines[index]))?;
+        let following = (start + 1..within.end).filter_map(|index| Some((index, depth(&self.lines[index])?)));
+        let last =
+            following.take_while(|(_, depth)| *depth > indent).last().map_or(start, |(index, _)| index);
+        Some(start..last + 1)
+    }
+
+    fn intricate(&self, section: &str, key: &str) -> EditError {
+        EditError::Intricate { file: self.path.clone(), setting: format!("{section}.{key}") }
+    }
+}
+
+/// A line's indentation, or `None` if it is blank or a comment.
+fn depth(line: &str) -> Option<usize> {
+    let text = line.trim_start();
+    (!text.is_empty() && !text.starts_with('#')).then(|| line.len() - text.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(text: &str) -> Result<(tempfile::TempDir, Option<Edit>), EditError> {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::write(Config::file(home.path()), text).unwrap();
+        let mut config = ConfigFile::open(home.path())?;
+        let edit = config.set("browser", "cdp_url", &"new".into())?;
+        config.save()?;
+        Ok((home, edit))
+    }
+
+    fn text_in(home: &tempfile::TempDir) -> String {
+        std::fs::read_to_string(Config::file(home.path())).unwrap()
+    }
+
+    fn undone(home: &tempfile::TempDir, edit: &Edit) -> String {
+        let mut config = ConfigFile::open(home.path()).unwrap();
+        config.undo(edit).unwrap();
+        config.save().unwrap();
+        text_in(home)
+    }
+
+    #[test]
+    fn an_edit_touches_one_entry_and_undoing_it_restores_every_byte() {
+        for (before, after) in [
+            ("", "browser:\n  cdp_url: \"new\"\n"),
+            ("# mine\na: 1\n...\n", "# mine\na: 1\nbrowser:\n  cdp_url: \"new\"\n...\n"),
+            (
+                "\u{feff}browser:\r\n    x: 1 # why\r\n\r\n# next\r\nb: 2\r\n",
+                "\u{feff}browser:\r\n    x: 1 # why\r\n    cdp_url: \"new\"\r\n\r\n# next\r\nb: 2\r\n",
+            ),
+            (
+                "browser:\n  # note\n  'cdp_url': old # mine\n  x: 1\n",
+                "browser:\n  # note\n  cdp_url: \"new\"\n  x: 1\n",
+            ),
+            (
+                "browser:\n  x:\n    cdp_url: deep\n",
+                "browser:\n  x:\n    cdp_url: deep\n  cdp_url: \"new\"\n",
+            ),
+            ("browser: {} # none\nb: 2\n", "browser: # none\n  cdp_url: \"new\"\nb: 2\n"),
+            ("browser: {cdp_url: old, x: 1}\n", "browser:\n  <<: {cdp_url: old, x: 1}\n  cdp_url: \"new\"\n"),
+            ("a: &a {x: 1}\nbrowser: *a\n", "a: &a {x: 1}\nbrowser:\n  <<: *a\n  cdp_url: \"new\"\n"),
+        ] {
+            let (home, edit) = edited(before).unwrap();
+            assert_eq!(text_in(&home), after);
+            assert!(edited(after).unwrap().1.is_none());
+            assert_eq!(undone(&home, &edit.unwrap()), before);
+        }
+    }
+
+    #[test]
+    fn undoing_keeps_what_the_user_has_done_since() {
+        let (home, edit) = edited("a: 1\n").unwrap();
+        for (since, expected) in [
+            ("browser:\n    cdp_url: new\n    headed: true\na: 2\n", "browser:\n    headed: true\na: 2\n"),
+            ("browser:\n  cdp_url: theirs\n", "browser:\n  cdp_url: theirs\n"),
+        ] {
+            std::fs::write(Config::file(home.path()), since).unwrap();
+            assert_eq!(undone(&home, edit.as_ref().unwrap()), expected);
+        }
+    }
+
+    #[test]
+    fn an_edit_that_would_change_anything_else_is_refused() {
+        for text in
+            ["browser: &b\n  x: 1\nother: *b\n", "{browser: {x: 1}}\n", "browser: off\n", "- a list\n"]
+        {
+            assert!(matches!(edited(text), Err(EditError::Intricate { .. })), "{text}");
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The agent's request for a person. It stands until the next hand-back.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Epoch, Lease};
+use crate::hermes::StateDir;
+use crate::os::{self, file};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Help {
+    pub(crate) reason: String,
+    /// Unix seconds.
+    since: f64,
+    /// The lease's epoch when the agent asked.
+    epoch: Epoch,
+}
+
+impl Help {
+    /// Call it under the lease's lock.
+    pub(crate) fn ask(state: &StateDir, reason: &str, lease: &Lease) -> os::Result<()> {
+        let help = Self { reason: reason.to_owned(), since: os::unix_time(), epoch: lease.epoch };
+        file::save_record(&state.help_record(), &help)
+    }
+
+    pub(crate) fn pending(state: &StateDir, lease: &Lease) -> Option<Self> {
+        file::load_record::<Self>(&state.help_record())
+            .filter(|help| !(lease.agent_may_act() && lease.epoch > help.epoch))
+    }
+
+    /// Removes a request that this lease has answered, so that a later takeover does not revive it.
+    pub(crate) fn withdraw_if_answered(state: &StateDir, lease: &Lease) {
+        if Self::pending(state, lease).is_none() {
+            file::remove(&state.help_record());
+        }
+    }
+}
