@@ -4,13 +4,14 @@ use super::arguments::Role;
 use crate::browser::gate;
 use crate::desktop::keeper;
 use crate::desktop::x11::Display;
+use crate::hermes::StateDir;
 
 pub(super) fn run(role: Role) -> anyhow::Result<()> {
     // Run as /proc/self/exe, we would show up in `top` as "exe".
     nix::sys::prctl::set_name(c"botscreen")?;
     match role {
         Role::Keeper => keeper::run(),
-        Role::AwaitDesktop => Display::connect_here()?.await_desktop()?,
+        Role::AwaitDesktop => Display::connect_here()?.await_desktop(&StateDir::here())?,
         Role::Gate { show } => gate::run(show)?,
         Role::DockIcon { keeper } => keeper::press_dock_icon(keeper),
         Role::Tidy => Display::connect_here()?.tidy()?,

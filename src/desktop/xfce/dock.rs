@@ -24,7 +24,7 @@ pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> 
         icon: "org.xfce.webbrowser",
         command: command.to_owned(),
     });
-    let channel = config_home.join(CHANNELS).join("xfce4-panel.xml");
+    let channel = channel_path(config_home);
     if channel.exists() {
         // The Browser's command holds for one start only. Hermes's launcher renews it too.
         let id = file::peek(&config_home.join(BROWSER_MARKER)).and_then(|id| id.parse().ok());
@@ -57,6 +57,15 @@ pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> 
         &channel,
         &include_str!("seed/xfce4-panel.xml").replace("@IDS@\n", &ids).replace("@PLUGINS@\n", &plugins),
     )
+}
+
+/// How many panels are set up. A person may have added or removed some.
+pub(in crate::desktop) fn panel_count(config_home: &Path) -> usize {
+    file::peek(&channel_path(config_home)).unwrap_or_default().matches("<property name=\"panel-").count()
+}
+
+fn channel_path(config_home: &Path) -> PathBuf {
+    config_home.join(CHANNELS).join("xfce4-panel.xml")
 }
 
 fn entry_path(config_home: &Path, id: u32) -> PathBuf {

@@ -5,6 +5,7 @@ mod dock;
 
 use std::path::Path;
 
+pub(super) use self::dock::panel_count;
 use crate::os::{self, file};
 
 const CHANNELS: &str = "xfce4/xfconf/xfce-perchannel-xml";
