@@ -15,7 +15,9 @@ use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 
 use super::admission::{self, Peer};
-use super::hub::{GateError, Job, Line, Result, Target};
+use super::error::{GateError, Result};
+use super::exchange::{Line, Target};
+use super::hub::{Job, Reply};
 use crate::browser::endpoint::{BROWSER_PATH, SHOW_PATH};
 
 /// Chromium closes its pipe, and so quits, at a message of 100 MB.
@@ -69,7 +71,7 @@ impl IntoResponse for GateError {
 }
 
 impl Door {
-    async fn ask<T>(&self, job: impl FnOnce(oneshot::Sender<Result<T>>) -> Job) -> Result<T> {
+    async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         self.jobs.send(job(reply)).await.ok();
         answer.await.unwrap_or(Err(GateError::Gone))
@@ -130,7 +132,7 @@ async fn version(State(door): Shared) -> Result<Json<Version>> {
 }
 
 async fn list(State(door): Shared) -> Result<Json<Vec<Listed>>> {
-    let targets = Target::all_in(&door.call("Target.getTargets", json!({})).await?);
+    let targets = door.ask(Job::List).await?;
     Ok(Json(targets.into_iter().map(|target| door.describe(target)).collect()))
 }
 

@@ -1,12 +1,15 @@
 //! The DevTools gate: Chromium's debugging port, but for our own OS user alone and behind the lease.
 //!
 //! It is a child of the keeper, which hands it the listening socket as stdin. [`http`] answers
-//! clients, [`hub`] owns the browser and watches the lease, and [`switchboard`] sorts the messages
-//! of several clients on the one pipe.
+//! clients, [`hub`] owns the browser, [`exchange`] carries messages while the lease allows it, and
+//! [`switchboard`] sorts those of several clients on the one pipe.
 
 mod admission;
+mod error;
+mod exchange;
 mod http;
 mod hub;
+mod pages;
 mod switchboard;
 
 use std::os::fd::AsFd as _;

@@ -1,0 +1,95 @@
+//! What the gate itself does with the browser's pages.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::error::{GateError, Result};
+use super::exchange::{Exchange, Target};
+
+/// How long to wait for pages to clear their consoles. One that is stuck, as behind an `alert`,
+/// does so when it wakes, before it hears from any new client.
+const SCRUB_LIMIT: Duration = Duration::from_secs(3);
+
+/// How long a slow site in a restored tab can hold up the first client.
+const FIRST_PAGES_LIMIT: Duration = Duration::from_secs(8);
+
+async fn pages(exchange: &mut Exchange) -> Result<Vec<Target>> {
+    Ok(exchange.targets().await?.into_iter().filter(|target| target.r#type == "page").collect())
+}
+
+/// `None` if the target has closed since it was listed.
+fn unless_closed<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(GateError::Refused(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The tab in front of each window. Older versions of Chromium do not tell.
+async fn front_tabs(exchange: &mut Exchange) -> Result<Vec<String>> {
+    let listed = exchange.call("Target.getTargets", json!({"filter": [{"type": "tab"}]})).await?;
+    let tabs = listed["targetInfos"].as_array().into_iter().flatten();
+    let in_front = tabs.filter(|tab| tab["embedderData"]["tabActive"] == true);
+    Ok(in_front.filter_map(|tab| Some(tab["targetId"].as_str()?.to_owned())).collect())
+}
+
+async fn activate(exchange: &mut Exchange, target: &str) -> Result<()> {
+    unless_closed(exchange.call("Target.activateTarget", json!({"targetId": target})).await).map(drop)
+}
+
+pub(super) async fn show(exchange: &mut Exchange) -> Result<()> {
+    let any_page = pages(exchange).await?.pop().map(|page| page.id);
+    match front_tabs(exchange).await?.pop().or(any_page) {
+        Some(tab) => activate(exchange, &tab).await,
+        None => exchange.call("Target.createTarget", json!({"url": "about:blank"})).await.map(drop),
+    }
+}
+
+/// Waits until the tabs of a new browser have a document.
+///
+/// A client that attaches to a tab during its very first navigation may never hear that it ended,
+/// and Playwright then waits for ever. We would miss that event too, so this has to ask repeatedly.
+pub(super) async fn await_first(exchange: &mut Exchange) -> Result<()> {
+    let deadline = Instant::now() + FIRST_PAGES_LIMIT;
+    let pause = async || {
+        sleep(Duration::from_millis(25)).await;
+        Instant::now() < deadline
+    };
+    while pages(exchange).await?.is_empty() && pause().await {}
+
+    // Most restored tabs stay unloaded, and answer no client, until they have been in front. A
+    // reload would wake them too, but could send a form a second time.
+    let (restored, front) = (pages(exchange).await?, front_tabs(exchange).await?);
+    for target in restored.iter().map(|page| &page.id).chain(&front) {
+        activate(exchange, target).await?;
+    }
+
+    for page in restored {
+        let Some(session) = unless_closed(exchange.open_session(Some(&page.id)).await)? else { continue };
+        loop {
+            let question = exchange.send(Some(&session), "Page.getFrameTree", &json!({})).await;
+            let Ok(Ok(answer)) = timeout_at(deadline, exchange.reply_to(question)).await else { break };
+            if !matches!(answer["frameTree"]["frame"]["url"].as_str(), Some("" | ":")) || !pause().await {
+                break;
+            }
+        }
+        exchange.end_session(&session).await;
+    }
+    Ok(())
+}
+
+/// Chromium replays a page's console to each new client, and a login page may have logged the password.
+pub(super) async fn scrub(exchange: &mut Exchange) -> Result<()> {
+    let deadline = Instant::now() + SCRUB_LIMIT;
+    for target in exchange.targets().await? {
+        let Some(session) = unless_closed(exchange.open_session(Some(&target.id)).await)? else { continue };
+        exchange.send(Some(&session), "Runtime.discardConsoleEntries", &json!({})).await;
+        let last = exchange.send(Some(&session), "Log.clear", &json!({})).await;
+        if timeout_at(deadline, exchange.reply_to(last)).await.is_ok() {
+            exchange.end_session(&session).await;
+        }
+    }
+    Ok(())
+}
