@@ -1,7 +1,6 @@
 //! The commands and their flags. The doc comments here are the `--help` text.
 
 use std::ffi::OsString;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -168,7 +167,7 @@ pub(super) struct NovncFlag {
 pub(super) struct ServerFlags {
     /// The address to listen on
     #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:9120", value_parser = server::parse_listen)]
-    pub(super) listen: SocketAddr,
+    pub(super) listen: server::Listen,
 
     /// The address of a reverse proxy: the base of links, and an accepted Host and Origin
     #[arg(long, env = "BOTSCREEN_PUBLIC_URL", value_name = "URL", value_parser = server::parse_public_url)]

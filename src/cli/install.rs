@@ -8,7 +8,7 @@ use anyhow::bail;
 
 use super::output::say;
 use crate::screen::Screen;
-use crate::screen::install::{Installer, Needs, Privilege};
+use crate::screen::install::{Attendance, Installer, Needs, Privilege};
 
 pub(super) fn install(screen: &Screen, novnc_dir: Option<&Path>, yes: bool) -> anyhow::Result<ExitCode> {
     let code = install_packages(screen, novnc_dir, yes)?;
@@ -47,7 +47,7 @@ pub(super) fn install_packages(
     if !yes && interactive && !confirm()? {
         bail!("nothing was installed");
     }
-    let code = installer.run(None, |line| eprintln!("{line}"))?;
+    let code = installer.run(Attendance::Terminal, |line| eprintln!("{line}"))?;
     if code != 0 {
         eprintln!("botscreen: the install failed with status {code}\n{}", needs.advice.join("\n"));
     }

@@ -16,10 +16,13 @@ use crate::server::{self, Address, Bound, Settings, Token};
 pub(super) fn serve(root: Root, screen: &Screen, flags: ServerFlags) -> anyhow::Result<()> {
     let (settings, bound) = prepare(root, screen, flags)?;
     let Bound::Listening(listener, _mark) = bound else {
-        bail!("botscreen is already serving on {}", settings.address.bound);
+        bail!("botscreen is already serving on {}", settings.address.listen.socket);
     };
-    let mut banner =
-        format!("Listening on {}. The token is in {}.", settings.address.bound, settings.token.source());
+    let mut banner = format!(
+        "Listening on {}. The token is in {}.",
+        settings.address.listen.socket,
+        settings.token.source()
+    );
     // Anywhere but on a terminal, this output is likely to be a log, where the token must not go.
     if std::io::stdout().is_terminal() {
         banner = format!("{banner}\n{}", settings.address.link(&screen.profile, &settings.token));
@@ -46,7 +49,7 @@ pub(super) fn up(root: Root, screen: &Screen, install: bool, flags: ServerFlags)
     lifecycle::start_quietly(screen)?;
     eprintln!("{}", reports::headline(&screen.status()));
 
-    let Address { bound: address, public } = &settings.address;
+    let (address, public) = (settings.address.listen.socket, &settings.address.public);
     if public.is_none() && address.ip().is_loopback() {
         eprintln!(
             "From another machine, forward the port first: ssh -L {}:{address} USER@HOST",
@@ -64,19 +67,20 @@ pub(super) fn up(root: Root, screen: &Screen, install: bool, flags: ServerFlags)
     Ok(ExitCode::SUCCESS)
 }
 
-fn prepare(root: Root, screen: &Screen, flags: ServerFlags) -> anyhow::Result<(Settings, Bound)> {
+fn prepare(root: Root, screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings, Bound)> {
     let token = Token::load(&root)?;
-    let bound = server::bind(&root, flags.listen)?;
+    let bound = server::bind(&root, flags.listen.socket, &token)?;
     let listening = match &bound {
         Bound::Listening(listener, _) => listener.local_addr()?,
-        Bound::AlreadyServed => flags.listen,
+        Bound::AlreadyServed => flags.listen.socket,
     };
     if !listening.ip().is_loopback() && flags.public_url.as_ref().is_none_or(|url| url.scheme() != "https") {
         tracing::warn!(
             "{listening} is open to the network without TLS: the token and keystrokes travel in the clear"
         );
     }
-    let address = Address { bound: listening, public: flags.public_url };
+    flags.listen.socket = listening;
+    let address = Address { listen: flags.listen, public: flags.public_url };
     Ok((
         Settings { root, profile: screen.profile.clone(), address, token, novnc_dir: flags.novnc.novnc_dir },
         bound,

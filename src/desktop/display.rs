@@ -73,7 +73,7 @@ impl DisplayNumber {
     }
 
     /// The process that the X lock names.
-    pub(super) fn server(self) -> Option<Process> {
+    fn server(self) -> Option<Process> {
         Process::open(self.lock_pid()?)
     }
 

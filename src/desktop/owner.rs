@@ -9,7 +9,6 @@ use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::{FlockType, fcntl_getlk};
 use serde::{Deserialize, Serialize};
 
-use super::DisplayNumber;
 use super::environment::Published;
 use super::keeper::Record;
 use crate::hermes::StateDir;
@@ -67,23 +66,21 @@ pub(crate) struct Presence {
 impl Presence {
     pub(crate) fn of(folder: &StateDir) -> Self {
         let owner = Owner::find(folder);
-        let claimed = match &owner {
-            None => State::Stopped,
-            Some(Owner::Launcher(_)) => State::Running,
-            Some(_) => match Record::load(folder).map(|record| record.state) {
-                Some(State::Stopped) => State::Stopping,
-                other => other.unwrap_or(State::Starting),
-            },
+        let state = match (&owner, Record::load(folder)) {
+            (None, _) => State::Stopped,
+            (Some(Owner::Launcher(_)), _) => State::Running,
+            (Some(_), None) => State::Starting,
+            // A keeper takes a moment to notice that its X server has died.
+            (Some(Owner::Keeper(_)), Some(Record { x_server: Some(pid), .. }))
+                if Process::open(pid).is_none() =>
+            {
+                State::Recovering
+            }
+            (Some(_), Some(Record { state: State::Stopped, .. })) => State::Stopping,
+            (Some(_), Some(record)) => record.state,
         };
-        let published = (claimed == State::Running).then(|| Published::load(folder)).flatten();
-        // A keeper takes a moment to notice that its X server has died.
-        let hidden = matches!(owner, Some(Owner::HiddenKeeper));
-        let (state, published) = match published {
-            Some(published) if hidden || published.display.server().is_some() => (claimed, Some(published)),
-            Some(_) => (State::Recovering, None),
-            None if claimed == State::Running => (State::Starting, None),
-            None => (claimed, None),
-        };
+        let published = (state == State::Running).then(|| Published::load(folder)).flatten();
+        let state = if state == State::Running && published.is_none() { State::Starting } else { state };
         Self { owner, state, published }
     }
 }
@@ -117,9 +114,9 @@ fn keeper(state: &StateDir) -> Option<Owner> {
 fn launcher(state: &StateDir) -> Option<Process> {
     let pid = file::peek(&state.launcher_pid())?.split_once(' ')?.0.parse().ok()?;
     let launcher = Process::open(pid)?;
-    let display = Published::load(state).map(|env| env.display).or_else(|| DisplayNumber::recorded(state))?;
-    let server = display.server()?;
-    (serves(&server, state) && server.stat()?.pgrp == pid).then_some(launcher)
+    let is_its_server =
+        |process: Process| process.stat().is_some_and(|stat| stat.pgrp == pid) && serves(&process, state);
+    Process::all().any(is_its_server).then_some(launcher)
 }
 
 /// Hermes's test for a screen's X server: an Xvnc with the socket's path among its arguments.

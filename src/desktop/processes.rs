@@ -23,6 +23,10 @@ const SWEEPS: usize = 5;
 ///
 /// Another screen that was started from this one's terminal has a marker of its own, and is left out.
 pub(crate) fn members(state: &StateDir, leader: Option<&Process>) -> Vec<Process> {
+    family(state, leader, |_| false)
+}
+
+fn family(state: &StateDir, leader: Option<&Process>, also: impl Fn(&Process) -> bool) -> Vec<Process> {
     let identity = state.identity();
     let group = leader.map(Process::pid);
     let mut found = Vec::new();
@@ -32,7 +36,7 @@ pub(crate) fn members(state: &StateDir, leader: Option<&Process>) -> Vec<Process
         let marker = process.variable(MARKER);
         let belongs = match &marker {
             Some(marker) => marker.to_str() == identity.as_deref(),
-            None => Some(stat.pgrp) == group || owner::serves(&process, state),
+            None => Some(stat.pgrp) == group || owner::serves(&process, state) || also(&process),
         };
         if belongs {
             found.push((stat.pid, stat.starttime));
@@ -51,23 +55,37 @@ pub(crate) fn members(state: &StateDir, leader: Option<&Process>) -> Vec<Process
     members
 }
 
-/// The screen's memory in bytes, with shared pages counted once.
+/// The screen's memory in bytes, with shared pages counted once. It includes what the agent has
+/// opened on the screen.
 pub(crate) fn memory(state: &StateDir, owner: &Process) -> u64 {
-    members(state, Some(owner)).iter().filter_map(Process::memory).sum()
+    let is_guest =
+        |process: &Process| process.variable("XAUTHORITY").is_some_and(|path| path == state.xauthority());
+    family(state, Some(owner), is_guest).iter().filter_map(Process::memory).sum()
+}
+
+/// Kills every process of the screen but the caller, with no warning.
+pub(super) fn kill_all(state: &StateDir) {
+    for _ in 0..SWEEPS {
+        let remaining = members(state, None);
+        // All are frozen first, or some would see the others die and exit in good order.
+        for process in &remaining {
+            process.signal(Signal::STOP);
+        }
+        process::kill(&remaining);
+    }
 }
 
 /// Ends every process of the screen but the caller. The browser goes first and the X server last,
 /// so that logins and settings get saved.
 pub(crate) fn end_all(state: &StateDir, leader: Option<&Process>) {
-    let server = DisplayNumber::recorded(state).and_then(DisplayNumber::server).map(|server| server.pid());
+    let is_x_server = |process: &Process| process.arguments().iter().any(|word| word == "-rfbunixpath");
     let mut remaining = members(state, leader);
     browser::close_among(&remaining, BROWSER_GRACE);
     for sweep in 0..SWEEPS {
         if remaining.is_empty() {
             break;
         }
-        let (server, programs): (Vec<_>, Vec<_>) =
-            remaining.into_iter().partition(|process| Some(process.pid()) == server);
+        let (server, programs): (Vec<_>, Vec<_>) = remaining.into_iter().partition(is_x_server);
         // An interactive shell ignores SIGTERM. It expects a hang-up.
         for program in programs.iter().filter(|program| program.stat().is_some_and(|stat| stat.tty_nr != 0)) {
             program.signal(Signal::HUP);

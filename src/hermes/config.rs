@@ -60,21 +60,21 @@ impl Config {
 
     /// Reads the file as it is now. A missing file gives the defaults.
     pub(crate) fn load(home: &Path) -> Result<Self, ConfigError> {
-        let file = Self::file(home);
-        let text = file::read_text(&file, MAX_FILE)?.unwrap_or_default();
-        Self::parse(&text, &file, &Variables::load(home)?)
+        read(home, Self::from_document)
     }
 
-    fn parse(text: &str, file: &Path, variables: &Variables) -> Result<Self, ConfigError> {
-        let document =
-            yaml::parse(text).map_err(|cause| ConfigError::Syntax { file: file.to_owned(), cause })?;
-        let mut top = Section::new(file, variables, "the top level", document)?;
+    /// Reads `idle_stop_minutes` alone, whatever is wrong with the other values.
+    pub(crate) fn load_idle_stop(home: &Path) -> Result<Option<Duration>, ConfigError> {
+        read(home, |mut top| idle_stop(&mut top.section("bot_desktop")?))
+    }
+
+    fn from_document(mut top: Section<'_>) -> Result<Self, ConfigError> {
         let mut terminal = top.section("terminal")?;
         let mut ours = top.section("bot_desktop")?;
 
         let backend = terminal
             .take("backend", "the name of a backend, such as local", |name| Some(name.to_owned()))?
-            .or_else(|| Some(variables.get("TERMINAL_ENV")?.trim().to_lowercase()))
+            .or_else(|| Some(top.variables.get("TERMINAL_ENV")?.trim().to_lowercase()))
             .filter(|backend| !matches!(backend.as_str(), "local" | ""));
         let on_host = ours.take("placement", "auto, gateway or terminal", |text| match text {
             "gateway" => Some(true),
@@ -89,13 +89,24 @@ impl Config {
             min_free_memory_mb: ours
                 .take("min_free_memory_mb", "a number of megabytes, or 0 for no check", megabytes)?
                 .unwrap_or(default.min_free_memory_mb),
-            idle_stop: ours
-                .take("idle_stop_minutes", "a number of minutes, such as 30 or 0.5, or 0 for never", minutes)?
-                .map_or(default.idle_stop, |limit| (!limit.is_zero()).then_some(limit)),
+            idle_stop: idle_stop(&mut ours)?,
             placement: backend.filter(|_| on_host != Some(true)).map_or(Placement::Host, Placement::Sandbox),
             unknown_keys: ours.entries.into_keys().collect(),
         })
     }
+}
+
+fn read<T>(home: &Path, take: impl FnOnce(Section<'_>) -> Result<T, ConfigError>) -> Result<T, ConfigError> {
+    let file = Config::file(home);
+    let text = file::read_text(&file, MAX_FILE)?.unwrap_or_default();
+    let document = yaml::parse(&text).map_err(|cause| ConfigError::Syntax { file: file.clone(), cause })?;
+    take(Section::new(&file, &Variables::load(home)?, "the top level", document)?)
+}
+
+fn idle_stop(ours: &mut Section<'_>) -> Result<Option<Duration>, ConfigError> {
+    let limit =
+        ours.take("idle_stop_minutes", "a number of minutes, such as 30 or 0.5, or 0 for never", minutes)?;
+    Ok(limit.map_or(Config::default().idle_stop, |limit| (!limit.is_zero()).then_some(limit)))
 }
 
 /// A mapping whose entries are taken out as they are understood.

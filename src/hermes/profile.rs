@@ -71,10 +71,15 @@ pub(crate) struct Profile {
 
 impl Profile {
     /// What Hermes calls a home that is neither the root nor in its `profiles` folder.
-    pub(crate) const UNNAMED: &str = "custom";
+    const UNNAMED: &str = "custom";
 
     pub(crate) fn name(&self) -> &str {
         &self.name.0
+    }
+
+    /// The name by which `-p` finds this profile. A home outside the root's profiles has none.
+    pub(crate) fn address(&self) -> Option<&str> {
+        self.root.profile(self.name()).ok().filter(|found| found.home == self.home).map(|_| self.name())
     }
 
     pub(crate) fn home(&self) -> &Path {

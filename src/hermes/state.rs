@@ -31,6 +31,7 @@ impl StateDir {
         lease: "lease.json",
         lease_lock: "lease.lock",
         log: "launcher.log",
+        sandbox_marker: "sandbox.json",
         xdg: "xdg",
         browser_profile: "browser-profile",
     }

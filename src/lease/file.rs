@@ -49,6 +49,16 @@ impl LeaseFile {
         Lease { epoch: lease.epoch.max(floor), ..lease }
     }
 
+    /// Like [`Self::read`], for a caller that has shown `shown` and must not go back, even if the
+    /// whole state folder has been replaced since.
+    pub(crate) fn read_since(&self, shown: Epoch) -> Lease {
+        let lease = self.read();
+        if lease.epoch < shown {
+            self.raise_floor(shown);
+        }
+        Lease { epoch: lease.epoch.max(shown), ..lease }
+    }
+
     /// Says whether botscreen made the change that led to this lease, as opposed to Hermes.
     pub(crate) fn is_our_change(&self, lease: &Lease) -> bool {
         self.record().ours == self.stored().epoch && lease.holder != Holder::Unknown

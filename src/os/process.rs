@@ -95,19 +95,22 @@ impl AsFd for Process {
 
 /// Asks processes to end, and kills those that are still there after `grace`.
 pub(crate) fn end(processes: &[Process], grace: Duration) {
-    /// A killed process is gone at once, unless it is stuck in the kernel.
-    const KILL_PATIENCE: Duration = Duration::from_millis(250);
+    // A stopped process handles no signal until it is continued.
+    signal_and_wait(processes, &[Signal::TERM, Signal::CONT], grace);
+    kill(processes);
+}
 
-    for (signal, patience) in [(Signal::TERM, grace), (Signal::KILL, KILL_PATIENCE)] {
-        let signalled: Vec<_> = processes.iter().filter(|process| process.signal(signal)).collect();
-        for process in &signalled {
-            // A stopped process handles no signal until it is continued.
-            process.signal(Signal::CONT);
-        }
-        let deadline = Instant::now() + patience;
-        for process in signalled {
-            process.wait(deadline);
-        }
+/// A killed process is gone at once, unless it is stuck in the kernel, so the wait is short.
+pub(crate) fn kill(processes: &[Process]) {
+    signal_and_wait(processes, &[Signal::KILL], Duration::from_millis(250));
+}
+
+fn signal_and_wait(processes: &[Process], signals: &[Signal], patience: Duration) {
+    let signalled: Vec<_> =
+        processes.iter().filter(|process| signals.iter().all(|signal| process.signal(*signal))).collect();
+    let deadline = Instant::now() + patience;
+    for process in signalled {
+        process.wait(deadline);
     }
 }
 

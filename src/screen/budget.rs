@@ -17,7 +17,7 @@ const START_COST_MB: u64 = 250;
 const RESERVATION_PREFIX: &str = "start-";
 
 #[derive(Debug, thiserror::Error)]
-#[error("only {free_mb} MB of {limit_mb} MB free{}, {needed_mb} needed (bot_desktop.min_free_memory_mb)", match starts {
+#[error("only {free_mb} MB of {limit_mb} MB free{}, {needed_mb} needed (bot_desktop.min_free_memory_mb in config.yaml; 0 turns the check off)", match starts {
     0 => String::new(),
     starts => format!(" after {START_COST_MB} MB each for {starts} now starting"),
 })]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Result, Screen};
 use crate::browser::endpoint;
-use crate::hermes::{ConfigFile, Edit, Profile};
+use crate::hermes::{ConfigFile, Edit};
 use crate::os::{Step, file};
 
 /// What it takes to undo the connection.
@@ -71,11 +71,9 @@ impl Screen {
         let program = std::env::current_exe().step("find", "/proc/self/exe")?;
         // Hermes passes on little of its environment, so the entry names the profile itself.
         // With --auto-start, a bot whose screen is stopped gets its browser back by using any tool.
-        let (home, arguments) = match self.profile.name() {
-            Profile::UNNAMED if self.profile.root().profile(Profile::UNNAMED).is_err() => {
-                (self.profile.home(), vec![])
-            }
-            name => (self.profile.root().path(), vec!["-p", name]),
+        let (home, arguments) = match self.profile.address() {
+            Some(name) => (self.profile.root().path(), vec!["-p", name]),
+            None => (self.profile.home(), Vec::new()),
         };
         let server = json!({
             "command": program.to_string_lossy(),

@@ -15,7 +15,8 @@ impl Screen {
         }
         let locked = self.lease.lock()?;
         let before = locked.read();
-        let Some(after) = before.after(request, os::unix_time()).map_err(|HumanHolds| Error::HumanHolds)?
+        let Some(after) =
+            before.after(request, os::unix_time()).map_err(|HumanHolds| Error::held(&before))?
         else {
             return Ok(before);
         };
@@ -29,7 +30,7 @@ impl Screen {
         }
         locked.write(&after)?;
         Help::withdraw_if_answered(&self.state, &after);
-        let how = if matches!(request, Request::Release { .. }) { "forced" } else { "" };
+        let how = if matches!(request, Request::Release { .. }) { "forced" } else { "by the holder" };
         Entry::of_change(&before, &after, how).record(&self.state);
         Ok(after)
     }
@@ -49,7 +50,7 @@ impl Screen {
     pub(super) fn fenced<T>(&self, work: impl FnOnce(&Lease) -> Result<T>) -> Result<T> {
         let lease = self.lease.read();
         if !lease.agent_may_act() {
-            return Err(Error::HumanHolds);
+            return Err(Error::held(&lease));
         }
         let outcome = work(&lease);
         if self.lease.read() == lease { outcome } else { Err(Error::HumanHolds) }

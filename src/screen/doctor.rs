@@ -11,8 +11,8 @@ use super::budget::Budget;
 use super::install::Needs;
 use super::{Screen, novnc};
 use crate::browser::{Browser, endpoint};
-use crate::desktop;
 use crate::desktop::keeper::StopCause;
+use crate::desktop::{self, State};
 use crate::hermes::Config;
 use crate::lease::Holder;
 use crate::os::file::MAX_SOCKET_PATH;
@@ -246,6 +246,10 @@ fn condition(screen: &Screen) -> Verdict {
         Some(stop) if !matches!(stop.cause, StopCause::Requested | StopCause::Idle) => Warning(
             format!("stopped: {}", stop.detail),
             "Read `botscreen logs`, then run `botscreen start`.".to_owned(),
+        ),
+        _ if status.state == State::Recovering => Warning(
+            "coming back from a crash".to_owned(),
+            "Read `botscreen history` and `botscreen logs`.".to_owned(),
         ),
         _ => Fine(status.state.to_string()),
     }

@@ -25,6 +25,7 @@ const KEEPER_GRACE: Duration = Duration::from_secs(6);
 impl Screen {
     /// Returns once the desktop is usable, and at once if it is already. Leaves the lease alone.
     pub(crate) fn start(&self) -> Result<()> {
+        self.check_marker()?;
         let start_lock = self.lock_lifecycle()?;
         if self.settle()? == State::Running {
             self.state.touch_activity();
@@ -62,12 +63,17 @@ impl Screen {
         if !self.state.path().exists() {
             return Ok(false);
         }
+        self.check_marker()?;
         let _start_lock = self.lock_lifecycle()?;
         let owner = Owner::find(&self.state);
         if matches!(owner, Some(Owner::HiddenKeeper)) {
             return Err(Error::OutOfReach);
         }
-        self.change_lease(&Request::Release { force })?;
+        // A forced stop goes ahead even if the lease cannot be written, and says so afterwards.
+        let released = match self.change_lease(&Request::Release { force }) {
+            Err(error) if !force => return Err(error),
+            outcome => outcome,
+        };
 
         let was_running = owner.is_some();
         match owner {
@@ -85,7 +91,7 @@ impl Screen {
         if last.is_some_and(|stop| stop.cause != StopCause::Requested) {
             self.mark_stopped(Stop::requested());
         }
-        Ok(was_running)
+        released.map(|_| was_running).map_err(|error| Error::StillHeld(Box::new(error)))
     }
 
     /// A bot that is confined to a sandbox must never get a terminal on the host by accident.
@@ -94,6 +100,14 @@ impl Screen {
             Placement::Host => Ok(()),
             Placement::Sandbox(backend) => Err(Error::Placement(backend.clone())),
         }
+    }
+
+    /// While Hermes's marker stands, the other files in the folder describe a screen in a sandbox.
+    pub(super) fn check_marker(&self) -> Result<()> {
+        let marker =
+            file::peek(&self.state.sandbox_marker()).and_then(|text| serde_json::from_str(&text).ok());
+        let stands = marker.is_some_and(|marker: serde_json::Map<_, _>| !marker.is_empty());
+        if stands && Owner::find(&self.state).is_none() { Err(Error::InSandbox) } else { Ok(()) }
     }
 
     fn lock_lifecycle(&self) -> Result<File> {

@@ -28,13 +28,17 @@ use crate::desktop::x11::{Display, KeyError, TypingError, XError};
 use crate::desktop::{DisplayNumber, Presence};
 use crate::hermes::{ConfigError, EditError, Profile, StateDir};
 use crate::history::{self, Entry};
-use crate::lease::LeaseFile;
+use crate::lease::{Holder, Lease, LeaseFile};
 use crate::os;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error("a person has control of this screen (human_has_control)")]
     HumanHolds,
+    #[error(
+        "lease.json is damaged, which counts as human_has_control; `botscreen release --force` repairs it"
+    )]
+    LeaseDamaged,
     #[error("the screen is not running")]
     NotRunning,
     #[error("missing programs: {}; `botscreen install` installs them", .0.join(", "))]
@@ -44,6 +48,10 @@ pub(crate) enum Error {
          it on this host, outside the sandbox, set bot_desktop.placement to gateway"
     )]
     Placement(String),
+    #[error(
+        "Hermes runs this screen inside a sandbox (sandbox.json); stop it with `hermes computer-use screen stop`"
+    )]
+    InSandbox,
     #[error("its keeper runs in another container; give the command there")]
     OutOfReach,
     #[error("it is still recovering from a crash; see `botscreen logs`")]
@@ -55,6 +63,8 @@ pub(crate) enum Error {
          bot_desktop.auto_start or `botscreen mcp --auto-start`"
     )]
     Stopped,
+    #[error("it has stopped, but a person still holds its lease: {0}")]
+    StillHeld(Box<Self>),
     #[error("the call was cancelled")]
     Cancelled,
     /// An action that cannot be done as it was asked for.
@@ -78,6 +88,13 @@ pub(crate) enum Error {
     X(#[from] XError),
     #[error(transparent)]
     Os(#[from] os::Error),
+}
+
+impl Error {
+    /// Why a lease shuts the agent out.
+    fn held(lease: &Lease) -> Self {
+        if lease.holder == Holder::Unknown { Self::LeaseDamaged } else { Self::HumanHolds }
+    }
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -17,7 +17,7 @@ impl Screen {
     pub(crate) fn thumbnail(&self) -> Result<Thumbnail> {
         match self.fenced(|_| Ok(self.display()?.capture()?)) {
             Ok(picture) => Ok(Thumbnail::Jpeg(picture.shrunk_to(THUMBNAIL_BOUNDS).jpeg(THUMBNAIL_QUALITY))),
-            Err(Error::HumanHolds) => Ok(Thumbnail::Suppressed),
+            Err(Error::HumanHolds | Error::LeaseDamaged) => Ok(Thumbnail::Suppressed),
             Err(Error::NotRunning) => Ok(Thumbnail::NotRunning),
             Err(error) => Err(error),
         }

@@ -29,7 +29,7 @@ pub(crate) struct Status {
     pub(crate) blocker: Option<String>,
     memory_available_mb: Option<u64>,
     memory_limit_mb: Option<u64>,
-    placement: String,
+    pub(crate) placement: String,
     image_switch: (),
     pub(crate) lease: Lease,
 
@@ -48,7 +48,10 @@ impl Screen {
         let lease = self.lease.read();
         let (config, blocker) = match Config::load(self.profile.home()) {
             Ok(config) => {
-                let verdict = Self::check_placement(&config).and_then(|()| Ok(budget.admits(&config)?));
+                let verdict = self
+                    .check_marker()
+                    .and_then(|()| Self::check_placement(&config))
+                    .and_then(|()| Ok(budget.admits(&config)?));
                 (config, verdict.err())
             }
             Err(error) => (Config::default(), Some(error.into())),

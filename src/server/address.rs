@@ -9,18 +9,26 @@ use crate::hermes::Profile;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Address {
-    pub(crate) bound: SocketAddr,
+    pub(crate) listen: Listen,
     /// The address of a reverse proxy in front of us. It ends with a slash.
     pub(crate) public: Option<Url>,
 }
 
+#[derive(Debug, Clone)]
+pub(crate) struct Listen {
+    pub(crate) socket: SocketAddr,
+    /// The host as it was given, which may be a name.
+    host: Option<Host>,
+}
+
 /// Takes `HOST:PORT`, or a port alone for loopback.
-pub(crate) fn parse_listen(text: &str) -> Result<SocketAddr, &'static str> {
+pub(crate) fn parse_listen(text: &str) -> Result<Listen, &'static str> {
     let port = text.trim_start_matches(':').parse().ok();
     let loopback = port.map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port));
-    loopback
+    let socket = loopback
         .or_else(|| text.to_socket_addrs().ok()?.min())
-        .ok_or("expected HOST:PORT, such as 127.0.0.1:9120")
+        .ok_or("expected HOST:PORT, such as 127.0.0.1:9120")?;
+    Ok(Listen { socket, host: text.rsplit_once(':').and_then(|(host, _)| Host::parse(host).ok()) })
 }
 
 pub(crate) fn parse_public_url(text: &str) -> Result<Url, &'static str> {
@@ -34,7 +42,7 @@ pub(crate) fn parse_public_url(text: &str) -> Result<Url, &'static str> {
 impl Address {
     pub(crate) fn base(&self) -> Url {
         self.public.clone().unwrap_or_else(|| {
-            let mut reachable = self.bound;
+            let mut reachable = self.listen.socket;
             if reachable.ip().is_unspecified() {
                 reachable.set_ip(Ipv4Addr::LOCALHOST.into());
             }
@@ -47,9 +55,7 @@ impl Address {
     pub(crate) fn link(&self, profile: &Profile, token: &Token) -> String {
         let mut fragment = url::form_urlencoded::Serializer::new(String::new());
         fragment.append_pair("token", token.reveal());
-        if profile.name() != Profile::UNNAMED {
-            fragment.append_pair("profile", profile.name());
-        }
+        fragment.extend_pairs(profile.address().map(|name| ("profile", name)));
         format!("{}#{}", self.base(), fragment.finish())
     }
 
@@ -73,9 +79,10 @@ impl Address {
             Host::Ipv6(ip) => Some(IpAddr::from(*ip)),
             Host::Domain(name) => (name == "localhost").then(|| Ipv4Addr::LOCALHOST.into()),
         };
-        let bound = self.bound.ip();
+        let bound = self.listen.socket.ip();
         bound.is_unspecified()
             || ip.is_some_and(|ip| ip == bound || (ip.is_loopback() && bound.is_loopback()))
+            || self.listen.host.as_ref() == Some(&host)
             || self.public.as_ref().and_then(Url::host).is_some_and(|public| public == host)
     }
 }
@@ -96,7 +103,7 @@ mod tests {
             ("192.0.2.1:9120", &["192.0.2.1:80", "BOTS.example:443"], &["localhost", "192.0.2.2"]),
             ("0.0.0.0:9120", &["anything.example"], &[]),
         ] {
-            let address = Address { bound: parse_listen(bind).unwrap(), public: public.clone() };
+            let address = Address { listen: parse_listen(bind).unwrap(), public: public.clone() };
             assert!(accepted.iter().all(|host| address.accepts_host(host)), "{bind}");
             assert!(!refused.iter().any(|host| address.accepts_host(host)), "{bind}");
         }

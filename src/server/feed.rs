@@ -73,7 +73,9 @@ impl Feed {
             lease: &'a Lease,
         }
         let mut last = lock(&self.last_lease);
-        if lease != *last && lease.epoch >= last.epoch {
+        // Either newer news has overtaken this, or the count has begun again.
+        let lease = if lease.epoch < last.epoch { self.screen.lease.read_since(last.epoch) } else { lease };
+        if lease != *last {
             self.bulletins.send(Bulletin::Lease(lease.clone())).ok();
             self.emit("display.lease", &Payload { profile_key: self.screen.profile.key(), lease: &lease });
             *last = lease;

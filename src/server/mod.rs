@@ -5,6 +5,7 @@
 
 mod access;
 mod address;
+mod bind;
 mod feed;
 mod http;
 mod news;
@@ -14,7 +15,6 @@ mod rpc;
 mod tickets;
 mod token;
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -25,7 +25,8 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-pub(crate) use self::address::{Address, parse_listen, parse_public_url};
+pub(crate) use self::address::{Address, Listen, parse_listen, parse_public_url};
+pub(crate) use self::bind::{Bound, bind};
 use self::news::News;
 use self::tickets::Tickets;
 pub(crate) use self::token::Token;
@@ -77,28 +78,6 @@ pub(crate) async fn serve(
     app.shutdown.send_replace(());
     tokio::time::timeout(Duration::from_secs(1), app.shutdown.closed()).await.ok();
     Ok(())
-}
-
-/// The outcome of trying to listen.
-pub(crate) enum Bound {
-    /// The file marks the address as this root's for as long as it is open.
-    Listening(std::net::TcpListener, Option<std::fs::File>),
-    /// Another botscreen serves this same root there.
-    AlreadyServed,
-}
-
-pub(crate) fn bind(root: &Root, address: SocketAddr) -> anyhow::Result<Bound> {
-    let mark =
-        || crate::os::file::lock(&root.own_folder().join(format!("serve-{address}.lock")), Duration::ZERO);
-    match std::net::TcpListener::bind(address) {
-        Ok(listener) => Ok(Bound::Listening(listener, (address.port() != 0).then(mark).and_then(Result::ok))),
-        Err(_) if mark().is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock) => {
-            Ok(Bound::AlreadyServed)
-        }
-        Err(error) => {
-            anyhow::bail!("cannot listen on {address}: {error}; choose another address with --listen")
-        }
-    }
 }
 
 /// Runs a use case, which may block, off the runtime's threads.

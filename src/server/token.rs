@@ -46,6 +46,11 @@ impl Token {
         self.file.as_ref().map_or_else(|| VARIABLE.to_owned(), |path| path.display().to_string())
     }
 
+    /// Enough to tell two tokens apart.
+    pub(super) fn fingerprint(&self) -> String {
+        hex::encode(&Sha256::digest(&self.secret)[..4])
+    }
+
     pub(super) fn reveal(&self) -> &str {
         &self.secret
     }

@@ -3,9 +3,14 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+/// A new limit stops nothing for this long. It may have been read while an editor had the file
+/// half saved.
+const PROBATION: Duration = Duration::from_secs(2);
+
 #[derive(Debug)]
 pub(super) struct Idle {
-    pub(super) limit: Option<Duration>,
+    limit: Option<Duration>,
+    not_before: Instant,
     last_use: Instant,
     /// The modification time of `activity` at the last look.
     stamp: Option<SystemTime>,
@@ -13,7 +18,17 @@ pub(super) struct Idle {
 
 impl Idle {
     pub(super) fn new(limit: Option<Duration>, now: Instant) -> Self {
-        Self { limit, last_use: now, stamp: None }
+        Self { limit, not_before: now, last_use: now, stamp: None }
+    }
+
+    pub(super) fn limit(&self) -> Option<Duration> {
+        self.limit
+    }
+
+    pub(super) fn handle_limit(&mut self, limit: Option<Duration>, now: Instant) {
+        if std::mem::replace(&mut self.limit, limit) != limit {
+            self.not_before = now + PROBATION;
+        }
     }
 
     pub(super) fn handle_use(&mut self, now: Instant) {
@@ -29,7 +44,7 @@ impl Idle {
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
-        self.last_use.checked_add(self.limit?)
+        Some(self.last_use.checked_add(self.limit?)?.max(self.not_before))
     }
 }
 
@@ -45,6 +60,16 @@ mod tests {
         let mut idle = Idle::new(Some(30 * MINUTE), start);
         idle.handle_stamp(wall + 10 * MINUTE, wall + 12 * MINUTE, start + 12 * MINUTE);
         assert_eq!(idle.deadline(), Some(start + 40 * MINUTE));
+    }
+
+    #[test]
+    fn a_limit_glimpsed_in_a_half_saved_file_stops_nothing() {
+        let start = Instant::now();
+        let (mut idle, now) = (Idle::new(None, start), start + 60 * MINUTE);
+        idle.handle_limit(Some(30 * MINUTE), now);
+        assert!(idle.deadline() > Some(now));
+        idle.handle_limit(None, now);
+        assert_eq!(idle.deadline(), None);
     }
 
     #[test]

@@ -38,6 +38,8 @@ impl Stop {
 pub(crate) struct Record {
     pub(crate) state: State,
     pub(crate) stop: Option<Stop>,
+    /// The pid of Xvnc, while the screen runs.
+    pub(crate) x_server: Option<i32>,
     /// Where the DevTools gate listens, while the screen runs.
     pub(crate) devtools_port: Option<u16>,
     /// The identity of the state folder, which tells a copied record from one made here.
@@ -51,11 +53,16 @@ impl Record {
     }
 
     pub(crate) fn save(folder: &StateDir, state: State, stop: Option<Stop>) -> os::Result<()> {
-        Self { state, stop, devtools_port: None, folder: folder.identity() }.write(folder)
+        Self { state, stop, x_server: None, devtools_port: None, folder: folder.identity() }.write(folder)
     }
 
-    pub(super) fn save_running(folder: &StateDir, devtools_port: Option<u16>) -> os::Result<()> {
-        Self { state: State::Running, stop: None, devtools_port, folder: folder.identity() }.write(folder)
+    pub(super) fn save_running(
+        folder: &StateDir,
+        x_server: Option<i32>,
+        devtools_port: Option<u16>,
+    ) -> os::Result<()> {
+        Self { state: State::Running, stop: None, x_server, devtools_port, folder: folder.identity() }
+            .write(folder)
     }
 
     fn write(&self, folder: &StateDir) -> os::Result<()> {

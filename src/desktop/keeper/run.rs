@@ -13,7 +13,7 @@ use super::log::Log;
 use super::plan::{Action, Event, Plan};
 use super::porter::Porter;
 use super::session::{self, Secrets, Session};
-use super::vigil::Vigil;
+use super::vigil::{News, Vigil};
 use super::{Orders, Record, Stop, StopCause};
 use crate::desktop::parts::Part;
 use crate::desktop::{State, owner, processes};
@@ -123,8 +123,10 @@ impl Keeper {
         os::readable(&fds, deadline);
 
         self.log.pump(&self.state);
-        if self.vigil.catch_up() {
-            self.tidy();
+        match self.vigil.catch_up() {
+            Some(News::HoldEndedByHermes) => self.tidy(),
+            Some(News::Deleted) => self.vanish(),
+            None => {}
         }
         for event in self.take_events() {
             self.handle(event);
@@ -188,7 +190,7 @@ impl Keeper {
         let display = session.published.display;
         let published = self.state.resolved().and_then(|state| {
             session.published.save(&state)?;
-            Record::save_running(&state, self.porter.port())
+            Record::save_running(&state, session.x_server_pid(), self.porter.port())
         });
         if let Err(error) = published {
             return self.handle(Event::Stop(Stop::new(StopCause::StartFailed, error.to_string())));
@@ -218,11 +220,11 @@ impl Keeper {
         if self.has_run {
             self.save(State::Recovering, None);
         }
-        let session = self.session.take();
+        // Reserved twice: the X server may be dead already, or be the last to be ended.
+        let display = self.session.take().map(|session| session.published.display);
+        display.inspect(|display| display.reserve());
         self.end_processes();
-        if let Some(session) = session {
-            session.published.display.reserve();
-        }
+        display.inspect(|display| display.reserve());
     }
 
     fn finish(mut self, stop: &Stop) {
@@ -241,6 +243,16 @@ impl Keeper {
         // The claim goes first, so that whoever hears the answer finds the screen stopped.
         drop(self);
         answer(&stop.detail);
+    }
+
+    /// Nothing gets the time to save its state, which would bring the deleted folder back.
+    fn vanish(&mut self) -> ! {
+        processes::kill_all(&self.state);
+        session::reap();
+        if let Some(session) = &self.session {
+            session.published.display.vacate();
+        }
+        std::process::exit(0)
     }
 
     fn end_processes(&mut self) {

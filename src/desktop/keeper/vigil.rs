@@ -18,9 +18,19 @@ use crate::os::process::Process;
 use crate::os::watch::Watch;
 use crate::os::{self, Step, file};
 
+/// What the keeper has to act on.
+pub(super) enum News {
+    /// Hermes does not tidy the screen after a person, so that is left to us.
+    HoldEndedByHermes,
+    /// The state folder is being deleted, after which no command could find the screen.
+    Deleted,
+}
+
 pub(super) struct Vigil {
     state: StateDir,
     idle: Idle,
+    /// False where we would read another limit than our starter did, as through a symlinked state folder.
+    follows_config: bool,
     lease: Lease,
     /// Missing where the user is out of inotify instances. The idle stop works without it.
     watch: Option<Watch>,
@@ -38,6 +48,7 @@ impl Vigil {
         let flags = TimerFlags::TFD_CLOEXEC | TimerFlags::TFD_NONBLOCK;
         let vigil = Self {
             idle: Idle::new(idle_stop, Instant::now()),
+            follows_config: Config::load_idle_stop(&state.home()).ok().is_none_or(|limit| limit == idle_stop),
             lease: LeaseFile::new(state.clone()).read(),
             watch: watch.inspect_err(|error| tracing::warn!("{error}")).ok(),
             clock: TimerFd::new(ClockId::CLOCK_REALTIME, flags).step("watch", "the clock")?,
@@ -56,35 +67,33 @@ impl Vigil {
         self.idle.deadline()
     }
 
-    /// Catches up with all news. Says whether a person's hold was ended by Hermes, which leaves the
-    /// tidying to us.
-    pub(super) fn catch_up(&mut self) -> bool {
+    pub(super) fn catch_up(&mut self) -> Option<News> {
         let names: Vec<OsString> =
             self.watch.iter().flat_map(Watch::drain).filter_map(|event| event.name).collect();
         let changed = |path: &Path| names.iter().any(|name| Some(name.as_os_str()) == path.file_name());
+        if changed(&self.state.keeper_lock()) && !self.state.keeper_lock().exists() {
+            return Some(News::Deleted);
+        }
 
         let stepped = os::is_readable(&self.clock);
         if stepped {
             self.watch_clock();
         }
         let is_ours =
-            || file::peek(&self.state.launcher_pid()).is_none_or(|text| text.starts_with(&pid_prefix()));
+            || file::peek(&self.state.launcher_pid()).is_some_and(|text| text.starts_with(&pid_prefix()));
         if (stepped || changed(&self.state.launcher_pid()))
             && is_ours()
             && let Err(error) = self.write_launcher_pid()
         {
             tracing::warn!("{error}");
         }
-        if changed(&Config::file(&self.state.home())) {
-            match Config::load(&self.state.home()) {
-                Ok(config) => self.idle.limit = config.idle_stop,
-                Err(error) => tracing::warn!("keeping the old idle limit: {error}"),
-            }
+        if changed(&Config::file(&self.state.home())) || changed(Path::new(".env")) {
+            self.look_at_limit();
         }
         if changed(&self.state.activity()) {
             self.look_at_activity();
         }
-        changed(&self.state.lease()) && self.follow_lease()
+        (changed(&self.state.lease()) && self.follow_lease()).then_some(News::HoldEndedByHermes)
     }
 
     /// The idle stop, if it is due. A person in control or an attached viewer counts as use.
@@ -93,17 +102,22 @@ impl Vigil {
         if !is_due(&self.idle) {
             return None;
         }
+        self.look_at_limit();
         self.look_at_activity();
         if !LeaseFile::new(self.state.clone()).read().agent_may_act() || self.has_viewer(x_server) {
             self.idle.handle_use(Instant::now());
         }
-        let minutes = self.idle.limit?.as_secs_f64() / 60.0;
-        is_due(&self.idle).then(|| {
-            Stop::new(
-                StopCause::Idle,
-                format!("nobody used it for {minutes} min (bot_desktop.idle_stop_minutes)"),
-            )
-        })
+        let minutes = (self.idle.limit()?.as_secs_f64() / 60.0 * 1000.0).round() / 1000.0;
+        let detail = format!("nobody used it for {minutes} min (bot_desktop.idle_stop_minutes)");
+        is_due(&self.idle).then(|| Stop::new(StopCause::Idle, detail))
+    }
+
+    fn look_at_limit(&mut self) {
+        match self.follows_config.then(|| Config::load_idle_stop(&self.state.home())) {
+            Some(Ok(limit)) => self.idle.handle_limit(limit, Instant::now()),
+            Some(Err(error)) => tracing::warn!("keeping the old idle limit: {error}"),
+            None => {}
+        }
     }
 
     fn look_at_activity(&mut self) {
@@ -122,6 +136,7 @@ impl Vigil {
         })
     }
 
+    /// Says whether another program has ended a person's hold.
     fn follow_lease(&mut self) -> bool {
         let file = LeaseFile::new(self.state.clone());
         let before = std::mem::replace(&mut self.lease, file.read());

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt as _;
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
@@ -40,8 +41,10 @@ impl Privilege {
         if !Self::uses_sudo() {
             return if nix::unistd::geteuid().is_root() { Self::Root } else { Self::None };
         }
-        let free =
-            Command::new("sudo").args(["-n", "true"]).output().is_ok_and(|output| output.status.success());
+        let free = Command::new("timeout")
+            .args(["3", "sudo", "-n", "true"])
+            .output()
+            .is_ok_and(|output| output.status.success());
         if free { Self::Sudo } else { Self::SudoWithPassword }
     }
 }
@@ -56,6 +59,13 @@ pub(crate) enum InstallError {
     Busy,
     #[error(transparent)]
     Os(#[from] os::Error),
+}
+
+pub(crate) enum Attendance {
+    /// On a terminal, where sudo can ask for its password and Ctrl+C ends the install.
+    Terminal,
+    /// For a server. The install goes on if that is ended, rather than leave packages half configured.
+    Detached(Option<Password>),
 }
 
 /// The right to run the one install on this machine.
@@ -83,17 +93,20 @@ impl Installer {
         Ok(Self { command, privilege: Privilege::probe(), steps: needs.steps.clone(), _lock: lock })
     }
 
-    /// Passes on each line of output and returns the exit status. Without a `password`, a sudo that
-    /// needs one asks on the terminal.
-    pub(crate) fn run(self, password: Option<Password>, mut on_line: impl FnMut(&str)) -> os::Result<i32> {
+    /// Passes on each line of output and returns the exit status.
+    pub(crate) fn run(self, attendance: Attendance, mut on_line: impl FnMut(&str)) -> os::Result<i32> {
         // The steps are made of constants alone. A failed refresh, as when one third-party source
         // is down, need not stop the install. Stdin is closed so that only sudo can read the password.
         let steps: Vec<_> =
             self.steps.iter().map(|step| format!("timeout --foreground -k 5 {STEP_LIMIT} {step}")).collect();
         let script = format!(
-            "exec </dev/null; export DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8; {}",
+            "exec </dev/null; trap '' PIPE; export DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8; {}",
             steps.join("; ")
         );
+        let (detached, password) = match attendance {
+            Attendance::Terminal => (false, None),
+            Attendance::Detached(password) => (true, password),
+        };
         let words: &[&str] = match (self.privilege, &password) {
             (Privilege::Root | Privilege::None, _) => &["sh", "-c"],
             (_, None) => &["sudo", "sh", "-c"],
@@ -101,7 +114,11 @@ impl Installer {
         };
 
         let (output, inlet) = std::io::pipe().step("run", words[0])?;
-        let mut child = Command::new(words[0])
+        let mut command = Command::new(words[0]);
+        if detached {
+            command.process_group(0);
+        }
+        let mut child = command
             .args(&words[1..])
             .arg(script)
             .stdin(Stdio::piped())
@@ -109,6 +126,8 @@ impl Installer {
             .stderr(inlet)
             .spawn()
             .step("run", words[0])?;
+        // It holds the pipe's other end, and the output would never end.
+        drop(command);
         if let (Some(mut stdin), Some(Password(password))) = (child.stdin.take(), password) {
             // If sudo has quit already, its output and status say why.
             stdin.write_all(format!("{password}\n").as_bytes()).ok();

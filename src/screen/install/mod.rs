@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use self::distribution::{Distribution, Source};
-pub(crate) use self::installer::{Installer, Password, Privilege};
+pub(crate) use self::installer::{Attendance, Installer, Password, Privilege};
 use super::novnc;
 use crate::browser::Browser;
 use crate::desktop;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::caller::Caller;
 use super::methods::NoParams;
 use super::wire::Fault;
-use crate::screen::install::{Installer, Needs, Password, Privilege};
+use crate::screen::install::{Attendance, Installer, Needs, Password, Privilege};
 use crate::screen::{Screen, Status};
 use crate::server::blocking;
 use crate::server::feed::Feed;
@@ -41,6 +41,11 @@ pub(super) async fn install(caller: &Caller, feed: &Arc<Feed>, params: NoParams)
         profile_key: String,
         code: i32,
         status: Status,
+    }
+    if feed.run(Screen::status).await.placement != "gateway" {
+        return Err(Fault::display(
+            "this profile's screen belongs in a sandbox, so packages on this host would not help",
+        ));
     }
     let needs = needs(caller, feed, params).await?;
     let installer = blocking(move || Installer::begin(&needs)).await.map_err(Fault::display)?;
@@ -83,7 +88,7 @@ async fn run(
     log(feed, &format!("$ {}", installer.command));
     let feed = Arc::clone(feed);
     blocking(move || {
-        installer.run(password, |line| log(&feed, line)).unwrap_or_else(|error| {
+        installer.run(Attendance::Detached(password), |line| log(&feed, line)).unwrap_or_else(|error| {
             log(&feed, &error.to_string());
             INTERNAL
         })

@@ -51,7 +51,7 @@ impl From<ProfileError> for Fault {
 impl From<screen::Error> for Fault {
     fn from(error: screen::Error) -> Self {
         match error {
-            screen::Error::HumanHolds => Self::viewer_mismatch(error),
+            screen::Error::HumanHolds | screen::Error::LeaseDamaged => Self::viewer_mismatch(error),
             other => Self::display(other),
         }
     }

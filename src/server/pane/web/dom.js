@@ -25,11 +25,17 @@ export function byId(id) {
 
 /**
  * @param {string} label
- * @param {() => void} onclick
+ * @param {() => unknown} action
  * @param {{primary?: boolean, disabled?: boolean}} look
  * @returns {HTMLButtonElement}
  */
-export function button(label, onclick, { primary = false, disabled = false } = {}) {
+export function button(label, action, { primary = false, disabled = false } = {}) {
+  /**
+   * The second half of a double click may land on the button that has taken this one's place, and
+   * turn a hand-back into a takeover.
+   * @param {MouseEvent} click
+   */
+  const onclick = (click) => click.detail > 1 || action();
   return element("button", { type: "button", className: primary ? "primary" : "", disabled, onclick }, label);
 }
 

@@ -20,6 +20,7 @@ export class Screen {
   pending = null;
   /** A failure or a piece of news for the person. */
   notice = "";
+  needsReload = false;
 
   #rpc;
   #profile;
@@ -172,7 +173,8 @@ export class Screen {
       this.#acceptLease(observed.lease);
     } catch (error) {
       // A browser never retries a module that failed to load, so only a reload can mend that.
-      if (error instanceof TypeError) this.#report(error);
+      this.needsReload = error instanceof TypeError || error instanceof SyntaxError;
+      if (this.needsReload) this.#report(error);
       else this.#backoff.schedule(() => this.refresh());
     } finally {
       this.#attaching = false;

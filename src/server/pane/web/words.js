@@ -30,6 +30,8 @@ export const words = {
   starting: "Starting the desktop…",
   stopping: "Stopping…",
   recovering: "The desktop crashed and is coming back…",
+  loadFailed: "The viewer did not load",
+  reload: "Reload",
   unavailable: "This bot is not available",
 
   signIn: "Sign in",
