@@ -53,7 +53,7 @@ fn a_limit_on_an_enclosing_group_blocks_a_start_but_never_a_running_screen() {
     let message = group
         .command("botscreen start")
         .run()
-        .fails("MB of 700 MB free, 1536 needed (bot_desktop.min_free_memory_mb)");
+        .fails("MB of 700 MB free, 1536 needed (bot_desktop.min_free_memory_mb");
     let status = group.command("botscreen status --json").run().json();
     assert_has(status["blocker"].as_str().unwrap(), message.split_once("MB of").unwrap().1.trim());
     assert_eq!(status["memory_limit_mb"], 700);

@@ -13,10 +13,11 @@ fn let_an_hour_pass(machine: &Machine) {
 /// Returns once the keeper has thought it over, and asserts that it kept the screen.
 fn assert_survives_an_hour(machine: &Machine) {
     let_an_hour_pass(machine);
-    // The keeper restores this file in the same pass in which it judges idleness, or in a later one.
+    // The keeper corrects this file in the same pass in which it judges idleness, or in a later one.
+    let right = machine.read(machine.state("launcher.pid"));
     for _ in 0..2 {
-        machine.sh("rm $HERMES_HOME/bot-desktop/launcher.pid");
-        wait_until("the keeper's next pass", || machine.state("launcher.pid").exists());
+        machine.write(machine.state("launcher.pid"), format!("{right}1"));
+        wait_until("the keeper's next pass", || machine.read(machine.state("launcher.pid")) == right);
     }
     assert_eq!(machine.status()["state"], "running");
 }
@@ -70,6 +71,11 @@ fn zero_means_never_and_a_new_limit_needs_no_restart() {
     machine.configure("default", "idle_stop_minutes: soon");
     assert_survives_an_hour(&machine);
 
-    machine.configure("default", "idle_stop_minutes: 30");
+    // An editor moves the file aside while it saves.
+    machine.sh("mv $HERMES_HOME/config.yaml $HERMES_HOME/config.yaml~");
+    machine.configure("default", "idle_stop_minutes: 0");
+    assert_survives_an_hour(&machine);
+
+    machine.configure("default", "idle_stop_minutes: 30\n  geometry: ${KEPT_FROM_THE_KEEPER}");
     assert_eq!(machine.wait_for_state("stopped")["last_stop"]["cause"], "idle");
 }

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Machine, Page, Run, Server, assert_has};
+use crate::fixture::{Machine, Page, Run, Server, assert_has, wait_until};
 
 const PASSWORD: &str = "correct horse";
 const NOVNC: &str = "/usr/share/novnc/core/rfb.js";
@@ -148,4 +148,21 @@ fn each_distribution_gets_its_own_packages_and_advice() {
     machine.script("apt-get", "exit 100");
     machine.sh("mv /tmp/bin/apt-get /tmp/few/");
     assert_eq!(machine.command("install -y").run().code, Some(100));
+}
+
+#[test]
+fn an_install_from_the_pane_outlives_the_server() {
+    let mut machine = Machine::new();
+    machine.script(
+        "dnf",
+        "echo begun; until [ -e /tmp/go ]; do sleep 0.02; done; echo going on; : >/tmp/finished",
+    );
+    keep_on_path(&mut machine, "dnf sleep");
+    let server = Server::start(&machine);
+    let mut rpc = server.rpc();
+    rpc.call("display.install", json!({}));
+    rpc.event("display.install.log", |log| log["line"] == "begun");
+    server.kill();
+    machine.write("/tmp/go", "");
+    wait_until("the install to finish", || machine.state("/tmp/finished").exists());
 }

@@ -145,7 +145,8 @@ fn i4_a_damaged_lease_locks_everyone_out_and_its_repair_keeps_the_epoch_rising()
         machine.write(machine.state("lease.json"), damage);
         let lease = machine.status()["lease"].take();
         assert_eq!((&lease["holder"], &lease["epoch"]), (&json!("human"), &json!(epoch)));
-        machine.run("stop").fails("a person has control");
+        machine.run("stop").fails("lease.json is damaged");
+        machine.run("screenshot shot.png").fails("human_has_control");
 
         let mut viewer = Viewer::attach(&server, json!({"viewer_id": "unreadable-lease"}), "");
         viewer.type_text("x");
@@ -181,10 +182,26 @@ fn a_full_disk_gives_a_clear_error_and_never_a_torn_lease() {
 
     machine.sh("rm $HERMES_HOME/bot-desktop/filler");
     assert_eq!(holder.hand_back()["holder"], "agent");
+    holder.take_over();
     server.kill();
     fill();
-    machine.run("stop").ok();
+    machine.run("stop --force").fails("it has stopped, but a person still holds its lease");
     machine.assert_nothing_runs();
     fill();
     machine.run("start").fails("No space left on device");
+}
+
+#[test]
+fn news_of_the_lease_goes_on_after_the_state_folder_is_replaced() {
+    let machine = Machine::started();
+    let server = Server::start(&machine);
+    let mut viewer = Viewer::holding(&server);
+    viewer.hand_back();
+    machine.run("stop").ok();
+    machine.sh("rm -r $HERMES_HOME/bot-desktop");
+    machine.run("start").ok();
+
+    let hash = Viewer::watching(&server).take_over()["viewer_hash"].take();
+    let news = viewer.rpc.event("display.lease", |news| news["lease"]["viewer_hash"] == hash);
+    assert!(news["lease"]["epoch"].as_u64() >= Some(2), "{news}");
 }

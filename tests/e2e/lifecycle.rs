@@ -68,7 +68,9 @@ fn a_screen_is_closed_to_the_network_and_to_other_users() {
     );
     machine.run("start").ok();
 
-    assert_eq!(machine.sh("ss -Hltun"), "");
+    // The one port is the DevTools gate's, on loopback.
+    let ports = machine.sh("ss -Hltun | awk '{ print $5 }'");
+    assert_eq!(format!("http://{ports}"), machine.run("browser endpoint").ok());
     for (name, mode) in [("", 0o700), ("rfb.sock", 0o600), ("Xauthority", 0o600), ("env", 0o600)] {
         assert_eq!(machine.state(name).metadata().unwrap().mode() & 0o777, mode, "{name}");
     }
@@ -204,6 +206,14 @@ fn a_bot_confined_to_a_sandbox_gets_no_screen_on_the_host() {
     machine.write(machine.root.join("config.yaml"), "terminal:\n  backend: docker\n");
     machine.run("start").fails("set bot_desktop.placement to gateway");
     assert_eq!(machine.status()["placement"], "terminal:docker");
+
+    // The files of a screen that Hermes runs in the sandbox are left as they are.
+    machine.configure("default", "placement: gateway");
+    machine.write(machine.state("sandbox.json"), r#"{"display":":20","backend":"DockerEnvironment"}"#);
+    machine.write(machine.state("env"), "DISPLAY=:20\n");
+    machine.run("start").fails("inside a sandbox");
+    machine.run("stop").fails("inside a sandbox");
+    assert!(machine.state("env").exists());
     machine.assert_nothing_runs();
 }
 

@@ -6,6 +6,8 @@
 
 mod fixture;
 
+mod agent;
+mod browser;
 mod budget;
 mod idle;
 mod input;
@@ -14,5 +16,6 @@ mod lease;
 mod lifecycle;
 mod operator;
 mod pane;
+mod peers;
 mod recovery;
 mod server;

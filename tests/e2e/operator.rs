@@ -88,7 +88,7 @@ fn history_tells_who_did_what_and_holds_no_keystrokes() {
     let expected = [
         "start: display :20",
         "takeover: bank\n\u{1b}[2Jlogin",
-        "hand_back: ",
+        "hand_back: by the holder",
         "takeover: via Hermes",
         "hand_back: forced",
         "stop: stopped on request",

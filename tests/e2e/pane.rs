@@ -51,6 +51,7 @@ fn a_person_starts_watches_takes_over_types_into_a_terminal_and_hands_back() {
         (page.evaluate(IN_CONTROL), machine.status()["lease"]["holder"].take()),
         (json!(false), json!("agent"))
     );
+    page.click_again("Take over");
     page.press("Stop");
     page.confirm();
     page.wait_for_text("This screen is stopped");

@@ -209,3 +209,41 @@ fn a_screen_of_hermes_own_launcher_is_viewed_captured_and_stopped() {
     machine.assert_nothing_runs();
     assert!(!machine.state("launcher.pid").exists());
 }
+
+#[test]
+fn a_cleaner_that_takes_the_x_lock_does_not_make_a_screen_look_dead() {
+    let machine = Machine::started();
+    machine.sh("rm /tmp/.X20-lock");
+    machine.run("status").ok();
+    machine.configure("other", "");
+    assert_has(&machine.run("-p other start").ok(), "DISPLAY :21");
+}
+
+#[test]
+fn a_recovering_screen_keeps_its_display_from_other_screens() {
+    let machine = Machine::started();
+    machine.script("Xvnc", "[ $1 = :20 ] && exit 1; exec /usr/bin/Xvnc \"$@\"");
+    let keeper = machine.keeper();
+    machine.only("Xvnc").kill();
+    // Frozen in a pause between two tries.
+    wait_until("the reservation", || {
+        keeper.signal(Signal::SIGSTOP);
+        wait_until("the keeper to freeze", || keeper.proc_file("stat").contains(") T "));
+        let reserved = machine.read("/tmp/.X20-lock").trim() == keeper.pid.to_string();
+        keeper.signal(if reserved { Signal::SIGSTOP } else { Signal::SIGCONT });
+        reserved
+    });
+    machine.configure("other", "");
+    assert_has(&machine.run("-p other start").ok(), "DISPLAY :21");
+}
+
+#[test]
+fn deleting_a_running_profile_ends_its_screen() {
+    let machine = Machine::new();
+    machine.configure("doomed", "");
+    machine.run("-p doomed start").ok();
+    // Xfce may add a file while rm is at work.
+    machine.sh("until rm -rf $HERMES_HOME/profiles/doomed; do :; done");
+    wait_until("the screen to end", || machine.processes().is_empty());
+    assert!(!machine.state("/tmp/.X20-lock").exists());
+}

@@ -259,6 +259,7 @@ fn up_prints_a_link_whose_token_lasts_and_a_second_up_shares_the_server() {
 
     assert_eq!(machine.run("-p second up").ok(), link.replace("=default", "=second\n"));
     machine.run("serve").fails("already serving");
+    machine.command("up").env("BOTSCREEN_TOKEN", "different").run().fails("with another token");
     machine.sh(&format!("kill -INT {}", up.id()));
     assert!(up.wait().unwrap().success());
     assert_eq!(machine.run("list").ok().matches("running").count(), 2);

@@ -1,0 +1,148 @@
+//! Real agents: Playwright, the official MCP client, and Hermes with a scripted model.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::fixture::{
+    Dialogue, Machine, Mcp, PASSWORD, Page, Run, SITE, Server, Site, Viewer, Witness, assert_has, tools,
+    wait_until,
+};
+
+fn python(machine: &Machine, script: &str) -> Command {
+    let mut command = machine.program(tools().join("python/bin/python"));
+    command.args(["-c", script]);
+    command
+}
+
+#[test]
+fn a_bot_meets_a_login_a_person_signs_in_and_the_bot_carries_on_having_seen_nothing() {
+    let (machine, _site) = (Machine::started(), Site::start());
+    let (_server, mut mcp) = (Server::start(&machine), Mcp::start(&machine, ""));
+    let endpoint = machine.run("browser endpoint").ok();
+    let mut playwright = Dialogue::with(&mut python(&machine, include_str!("scripts/playwright_agent.py")));
+    let mut received = String::new();
+    let mut look = |url: Option<&str>| {
+        playwright.say(&json!([endpoint.trim(), url]));
+        let answer = playwright.hear();
+        received += &answer.to_string();
+        answer.get("text").unwrap_or(&answer["error"]).as_str().unwrap().to_owned()
+    };
+    assert_has(&look(Some(SITE)), "Sign in");
+    mcp.call("ask_for_help", json!({"reason": "Please sign in; the page is open."})).ok();
+
+    let pane = Page::open(&machine, &Server::link());
+    pane.wait_for_text("The bot needs you");
+    pane.press("Take over");
+    pane.wait_for_text("You are in control");
+    pane.click_screen(100, 205);
+    pane.type_text(PASSWORD);
+    pane.shoot("signing-in");
+    assert!(!look(None).contains("Sign in"));
+    assert_has(&look(None), "status 423");
+    mcp.computer("screenshot", json!({})).fails("human_has_control");
+    pane.type_text("\n");
+    wait_until("the login", || {
+        machine.on_screen("xdotool").args(["search", "--name", "Account"]).run().code == Some(0)
+    });
+    pane.press("Hand back");
+    pane.wait_for_text("The bot is in control");
+
+    assert_eq!(look(None), "Signed in as Robin");
+    // More tabs than Chromium loads by itself when it restores them.
+    for _ in 0..8 {
+        machine.run(&format!("browser open {SITE}/notes")).ok();
+    }
+    machine.run("stop").ok();
+    machine.run("start").ok();
+    look(None);
+    assert_eq!(look(Some(SITE)), "Signed in as Robin");
+    assert!(received.contains("127.0.0.1:8000") && !received.contains("hunter"), "{received}");
+    assert_eq!(machine.sh("grep -rl hunter2 $HERMES_HOME --exclude-dir=browser-profile || true"), "");
+}
+
+#[test]
+fn the_official_mcp_client_lists_the_tools_and_gets_a_picture() {
+    let machine = Machine::new();
+    let seen = python(&machine, include_str!("scripts/mcp_client.py")).run().json();
+    let tools: Vec<_> = seen["tools"].as_object().unwrap().keys().collect();
+    assert_eq!(
+        tools,
+        ["ask_for_help", "computer", "focus_window", "list_windows", "open_url", "screen_status"]
+    );
+    assert_eq!(seen["tools"]["computer"]["properties"]["action"]["enum"].as_array().unwrap().len(), 14);
+    assert_eq!(seen["type"], "image/png");
+}
+
+/// A profile in which Hermes talks to the scripted model and looks for nothing on the internet.
+fn set_up_hermes(machine: &Machine, profile: &str) {
+    let home = machine.home(profile);
+    machine.write(home.join("config.yaml"), include_str!("scripts/hermes-config.yaml"));
+    machine.write(home.join("models_dev_cache.json"), r#"{"none":{"models":{}}}"#);
+}
+
+/// Has Hermes make these tool calls, and gives what the model was told of each.
+fn hermes(machine: &Machine, calls: &Value) -> Vec<String> {
+    let mut hermes = machine.program(tools().join("python/bin/hermes"));
+    let reply = hermes
+        .args(["-p", "bot", "-z", &calls.to_string()])
+        .env("HERMES_SKIP_NODE_BOOTSTRAP", "1")
+        .run()
+        .ok();
+    serde_json::from_str(&reply).unwrap_or_else(|_| panic!("{reply}"))
+}
+
+#[test]
+fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeover() {
+    let (mut machine, _site) = (Machine::new(), Site::start());
+    set_up_hermes(&machine, "bot");
+    machine.run("-p bot connect hermes").ok();
+    let tabs = json!(["browser_cdp", {"method": "Target.getTargets"}]);
+    let typing = json!(["botscreen__computer", {"action": "type", "text": "hello"}]);
+
+    // The screen is stopped, and the bot gets its browser back by itself.
+    let told =
+        hermes(&machine, &json!([tabs, ["botscreen__open_url", {"url": format!("{SITE}/notes")}], tabs]));
+    assert_has(&told[0], "error");
+    assert_has(&told[2], "127.0.0.1:8000/notes");
+
+    machine.root = machine.home("bot");
+    let mut witness = Witness::new(&machine);
+    hermes(&machine, &json!([typing]));
+    assert_eq!(witness.take(), "hello");
+
+    Viewer::holding(&Server::start(&machine));
+    let told = hermes(&machine, &json!([typing, tabs]));
+    assert_has(&told[0], "human_has_control");
+    assert!(told[1].contains("error") && !told[1].contains("notes"), "{}", told[1]);
+    assert_eq!(witness.take(), "");
+}
+
+#[test]
+fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
+    let machine = Machine::new();
+    let original = "# my bot\nbrowser:\n  cdp_url: ws://elsewhere  # mine\n  headed: yes\n\nbot_desktop: {min_free_memory_mb: 0}  # small box\n";
+    machine.write("/tmp/dotfiles/config.yaml", original);
+    machine.sh("mkdir -p $HERMES_HOME/profiles/bot; chmod 640 /tmp/dotfiles/config.yaml; ln -s /tmp/dotfiles/config.yaml $HERMES_HOME/profiles/bot/");
+    let file = || machine.read("/tmp/dotfiles/config.yaml");
+
+    assert_has(&machine.run("-p bot connect hermes --dry-run").ok(), "browser.cdp_url: \"http://127.0.0.1:");
+    assert_eq!(file(), original);
+    machine.run("-p bot connect hermes").ok();
+    assert_has(&machine.run("-p bot connect hermes").ok(), "Nothing to change");
+    machine.run("-p bot start").ok();
+    let url = machine.run("-p bot browser endpoint").ok();
+    let server = "mcp_servers:\n  botscreen:\n    args: [\"-p\",\"bot\",\"mcp\",\"--auto-start\"]\n    command: \"/tmp/bin/botscreen\"\n    env: {\"HERMES_HOME\":\"/tmp/home/.hermes\"}\n";
+    assert_eq!(file(), original.replace("ws://elsewhere  # mine", &format!("{:?}", url.trim())) + server);
+    machine.run("-p bot stop").ok();
+
+    machine.sh("mv $HERMES_HOME/profiles/bot $HERMES_HOME/profiles/renamed");
+    assert_has(&machine.run("-p renamed doctor").stdout, "Run `botscreen connect hermes` again");
+    machine.run("-p renamed connect hermes").ok();
+    assert!(file().contains("renamed") && file().contains(url.trim()));
+    machine.run("-p renamed connect hermes --undo").ok();
+    assert_eq!(
+        (file().as_str(), machine.sh("stat -c %a /tmp/dotfiles/config.yaml").trim()),
+        (original, "640")
+    );
+}
