@@ -71,7 +71,7 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
         Command::Browser(BrowserCommand::Endpoint) => say!("{}", agent()?.browser_endpoint()?)?,
         Command::Mcp { auto_start } => mcp::serve(Agent::new(screen()?, auto_start))?,
         Command::Connect(ConnectCommand::Hermes { dry_run, undo }) => {
-            agent::connect_hermes(&screen()?, dry_run, undo)?
+            agent::connect_hermes(&screen()?, dry_run, undo)?;
         }
         Command::Profile(ProfileCommand::Create { name }) => {
             let profile = root()?.create(&name)?;

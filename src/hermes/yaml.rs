@@ -9,6 +9,8 @@ use serde::de::{self, Deserialize, Deserializer, VariantAccess as _};
 /// The scanner's time grows with the square of the depth of `[` and `{`.
 const MAX_DEPTH: usize = 128;
 
+const NO_BREAK_SPACE: char = '\u{a0}';
+
 /// A YAML value. Scalars stay text, since YAML 1.1 and 1.2 disagree on what `off` or `1_000` is,
 /// and only the key can tell what was meant.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,7 +36,31 @@ pub(super) fn parse(text: &str) -> Result<Node, String> {
             }
         }
     }
-    serde_yaml::from_str(text).map_err(|error| error.to_string())
+    let document = serde_yaml::from_str(text).map_err(|error| {
+        let near = error.location().map_or(0, |location| location.line());
+        // The scanner may stumble only on the line after the cause.
+        let hint = text.lines().take(near).skip(near.saturating_sub(2)).filter_map(invisible_cause).last();
+        format!("{error}{}", hint.unwrap_or_default())
+    })?;
+    // Lines indented with no-break spaces parse, but as top-level keys that nothing reads.
+    match &document {
+        Node::Map(top) if top.keys().any(|key| key.starts_with(NO_BREAK_SPACE)) => {
+            let line = text.lines().position(|line| line.starts_with(NO_BREAK_SPACE)).unwrap_or(0) + 1;
+            Err(format!("line {line} is indented with no-break spaces; use plain ones"))
+        }
+        _ => Ok(document),
+    }
+}
+
+/// What text pasted from a web page or a chat brings along, and an editor does not show as wrong.
+fn invisible_cause(line: &str) -> Option<&'static str> {
+    if line.trim_start_matches(' ').starts_with('\t') {
+        Some(" (indent with spaces, not tabs)")
+    } else if line.contains(NO_BREAK_SPACE) {
+        Some(" (replace the no-break space with a plain one)")
+    } else {
+        line.starts_with("```").then_some(" (remove the ``` lines)")
+    }
 }
 
 impl<'de> Deserialize<'de> for Node {

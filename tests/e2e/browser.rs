@@ -229,7 +229,7 @@ fn b1_a_login_outlasts_every_kind_of_stop() {
         wait_until("the idle stop", || {
             machine.sh("touch -c -d '1 hour ago' $HERMES_HOME/bot-desktop/activity");
             machine.status()["state"] == "stopped"
-        })
+        });
     };
     for stop in [&by_hand as &dyn Fn(), &by_hermes, &by_idleness] {
         machine.run("start").ok();

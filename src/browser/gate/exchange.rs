@@ -32,7 +32,7 @@ pub(super) struct Line {
     pub(super) id: ClientId,
     /// Each with its share of the backlog.
     pub(super) messages: mpsc::UnboundedReceiver<(String, OwnedSemaphorePermit)>,
-    pub(super) hung_up: oneshot::Receiver<GateError>,
+    pub(super) parting: oneshot::Receiver<GateError>,
 }
 
 #[derive(Deserialize)]
@@ -91,13 +91,13 @@ impl Exchange {
             self.end_session(&id).await;
             return Err(GateError::HumanHolds);
         }
-        let ((sender, messages), (hang_up, hung_up)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let ((sender, messages), (hang_up, parting)) = (mpsc::unbounded_channel(), oneshot::channel());
         self.board.connect(&id);
         self.clients.insert(
             id.clone(),
             Client { messages: sender, backlog: Arc::new(Semaphore::new(MAX_BACKLOG)), hang_up },
         );
-        Ok(Line { id, messages, hung_up })
+        Ok(Line { id, messages, parting })
     }
 
     /// Says whether the client is still allowed to speak.

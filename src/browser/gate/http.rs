@@ -161,12 +161,12 @@ async fn attach(State(door): Shared, target: Option<String>, socket: WebSocketUp
         .on_upgrade(|socket| converse(door, line, socket)))
 }
 
-async fn converse(door: Arc<Door>, Line { id, mut messages, mut hung_up }: Line, mut socket: WebSocket) {
+async fn converse(door: Arc<Door>, Line { id, mut messages, mut parting }: Line, mut socket: WebSocket) {
     let why = loop {
         tokio::select! {
             // A result that is still queued at a takeover is void, so the hang-up comes first.
             biased;
-            why = &mut hung_up => break why.ok(),
+            why = &mut parting => break why.ok(),
             Some((text, _share)) = messages.recv() => {
                 if socket.send(Message::text(text)).await.is_err() {
                     break None;

@@ -124,7 +124,7 @@ impl Switchboard {
         let client = message.session_id.as_ref().and_then(|session| self.owners.get(session)).cloned();
         match (message.method.as_deref(), &client) {
             (Some("Target.attachedToTarget"), Some(client)) => {
-                self.owners.extend(subject().map(|child| (child, client.clone())))
+                self.owners.extend(subject().map(|child| (child, client.clone())));
             }
             (Some("Target.detachedFromTarget"), _) => {
                 let ended = subject()?;

@@ -148,7 +148,7 @@ impl Keeper {
             match (Signal::try_from(signal.ssi_signo.cast_signed()), &mut self.session) {
                 (Ok(Signal::SIGTERM | Signal::SIGINT), _) => events.push(Event::Stop(Stop::requested())),
                 (Ok(Signal::SIGUSR1), Some(session)) => {
-                    events.extend(session.handle_sigusr1(signal.ssi_pid.cast_signed()))
+                    events.extend(session.handle_sigusr1(signal.ssi_pid.cast_signed()));
                 }
                 (Ok(Signal::SIGUSR2), _) => self.porter.handle_dock_icon(),
                 _ => {}

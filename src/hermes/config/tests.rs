@@ -83,6 +83,10 @@ fn nonsense_is_refused_with_the_file_the_key_and_what_is_accepted() {
         ("placement: cloud", "auto, gateway or terminal"),
         ("geometry:1280x720", "bot_desktop is \"geometry:1280x720\", but must be a section"),
         ("geometry: 1280x720\n\tauto_start: true", "line 3"),
+        ("geometry: 1280x720\n\tauto_start: true", "indent with spaces, not tabs"),
+        ("geometry:\u{a0}1280x720\n  auto_start: true", "replace the no-break space"),
+        ("geometry: 1280x720\n\u{a0}\u{a0}auto_start: true", "line 3 is indented with no-break spaces"),
+        ("geometry: 1280x720\n```", "remove the ``` lines"),
     ] {
         let message = load(format!("bot_desktop:\n  {line}\n"), "SECRET=hunter2").unwrap_err().to_string();
         assert!(message.contains("config.yaml") && message.contains(expected), "{message}");

@@ -43,7 +43,8 @@ function content(rpc, screen, install) {
   if (install.isWanted) return install.content();
   if (screen.pending === "display.start") return message(words.starting);
   if (status.state === "stopped") return stopped(screen, status);
-  if (screen.needsReload) return [...message(words.loadFailed), button(words.reload, () => location.reload(), { primary: true })];
+  if (screen.needsReload)
+    return [...message(words.loadFailed), button(words.reload, () => location.reload(), { primary: true })];
   return message(status.state === "running" ? words.connecting : words[status.state]);
 }
 
