@@ -11,10 +11,10 @@ use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStderr};
 use tokio::task::JoinHandle;
 
-use super::Browser;
+use super::{Browser, preferences};
 use crate::os::process::{Process, Signal};
 use crate::os::sys::Spawn as _;
-use crate::os::{self, Step, file};
+use crate::os::{self, Step};
 
 pub(super) const PIPE_FLAG: &str = "--remote-debugging-pipe";
 
@@ -64,12 +64,7 @@ impl Chromium {
     /// Returns once it answers. It runs in its sandbox unless that has just been seen to fail, which
     /// covers containers, AppArmor and kernels without user namespaces alike.
     pub(super) async fn launch(browser: &Browser) -> Result<Self, LaunchError> {
-        let preferences = browser.data.join("Default/Preferences");
-        if !preferences.exists() {
-            file::create_private_dir(&browser.data.join("Default"))?;
-            // The offer to save a password would show it to the agent at one click.
-            file::replace(&preferences, include_str!("preferences.json"))?;
-        }
+        preferences::complete(&browser.data)?;
         // Chromium never runs its sandbox as root.
         let sandbox = !nix::unistd::geteuid().is_root();
         match Self::attempt(browser, sandbox).await {

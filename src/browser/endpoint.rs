@@ -10,7 +10,7 @@ use super::Browser;
 use crate::hermes::{Profile, StateDir};
 use crate::os::{self, Step, file};
 
-pub(super) const BROWSER_PATH: &str = "/devtools/browser/botscreen";
+pub(crate) const BROWSER_PATH: &str = "/devtools/browser/botscreen";
 pub(super) const SHOW_PATH: &str = "/botscreen/show";
 
 /// Below the ports that Linux hands out to outgoing connections.
@@ -37,6 +37,11 @@ struct Record {
 
 pub(crate) fn url(port: u16) -> String {
     format!("http://127.0.0.1:{port}")
+}
+
+/// The browser's WebSocket, for clients that need not ask `/json/version` first.
+pub(crate) fn socket_url(port: u16) -> String {
+    format!("ws://127.0.0.1:{port}{BROWSER_PATH}")
 }
 
 pub(crate) fn recorded_port(state: &StateDir) -> Option<u16> {

@@ -4,6 +4,7 @@ mod chromium;
 pub(crate) mod endpoint;
 mod find;
 pub(crate) mod gate;
+mod preferences;
 mod singleton;
 
 pub(crate) use chromium::close_among;

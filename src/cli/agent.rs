@@ -66,6 +66,11 @@ pub(super) fn connect_hermes(screen: &Screen, dry_run: bool, undo: bool) -> anyh
     }
     if !dry_run && !changes.is_empty() {
         eprintln!("Restart Hermes for this to take effect.");
+        if !undo {
+            eprintln!(
+                "Hermes's browser tools will now refuse private addresses, unless you set security.allow_private_urls."
+            );
+        }
     }
     if !undo
         && Variables::load(screen.profile.home())?.get("BROWSER_CDP_URL").is_some_and(|url| !url.is_empty())

@@ -55,6 +55,12 @@ pub(super) fn status(screen: &Screen, format: Format) -> anyhow::Result<ExitCode
                     .or_else(|| Some("none that can show a window; see `botscreen doctor`".to_owned())),
             ),
             ("stopped", noteworthy_stop.map(|stop| stop.detail)),
+            (
+                "warning",
+                screen.connection_is_stale().then(|| {
+                    "Hermes is wired to another profile's screen; see `botscreen doctor`".to_owned()
+                }),
+            ),
             ("cannot start", status.blocker.clone()),
         ];
         for (label, text) in details {

@@ -31,10 +31,21 @@ pub(crate) enum EditError {
 pub(crate) struct Edit {
     pub(crate) section: String,
     pub(crate) key: String,
-    pub(crate) value: Value,
     old_entry: Vec<String>,
     /// The section's first line, if it had no indented lines: nothing at all if there was no section.
     old_section: Option<Vec<String>>,
+}
+
+impl Edit {
+    /// An edit that is undone by removing the entry.
+    pub(crate) fn addition(section: &str, key: &str) -> Self {
+        Self {
+            section: section.to_owned(),
+            key: key.to_owned(),
+            old_entry: Vec::new(),
+            old_section: Some(Vec::new()),
+        }
+    }
 }
 
 pub(crate) struct ConfigFile {
@@ -60,48 +71,59 @@ impl ConfigFile {
         Ok(Self { lines: text.split_inclusive('\n').map(ended).collect(), path, bom, newline })
     }
 
-    /// `None` if the entry has that value already.
-    pub(crate) fn set(&mut self, section: &str, key: &str, value: &Value) -> Result<Option<Edit>, EditError> {
-        let (rest, current) = self.split(section, key);
-        let wanted = yaml::parse(&value.to_string()).ok();
-        if current == wanted {
-            return Ok(None);
-        }
-        let (block, old_section) = self.open_section(section);
-        let indent = self.child_indent(&block);
-        let place = self.entry(block.start + 1..block.end, indent, key).unwrap_or(block.end..block.end);
-        let line =
-            |depth: usize, text: String| format!("{}{text}{}", " ".repeat(depth * indent), self.newline);
-        // JSON is YAML, and its quoting keeps any text a plain string.
-        let entry = match value {
-            Value::Object(fields) => {
-                let fields = fields.iter().map(|(name, value)| line(2, format!("{name}: {value}")));
-                std::iter::once(line(1, format!("{key}:"))).chain(fields).collect()
-            }
-            other => vec![line(1, format!("{key}: {other}"))],
-        };
-        let old_entry = self.lines.splice(place, entry).collect();
-        if rest.is_none() || self.split(section, key) != (rest, wanted) {
-            return Err(self.intricate(section, key));
-        }
-        Ok(Some(Edit {
-            section: section.to_owned(),
-            key: key.to_owned(),
-            value: value.clone(),
-            old_entry,
-            old_section,
-        }))
+    /// An entry's text, which is empty for a mapping or a list. `None` if there is no such entry.
+    pub(crate) fn text(&self, section: &str, key: &str) -> Option<String> {
+        self.split(section, key)
+            .1
+            .map(|entry| if let Node::Scalar(text) = entry { text } else { String::new() })
     }
 
-    /// Says whether there was anything to undo. There is not if the entry has another value by now.
+    /// Says whether [`Self::set`] would change nothing.
+    pub(crate) fn has(&self, section: &str, key: &str, value: &Value) -> bool {
+        let (_, current) = self.split(section, key);
+        overlay(current.clone(), value) == current
+    }
+
+    /// Sets an entry. Of a mapping, only the given fields are set, and the user's others stay.
+    pub(crate) fn set(&mut self, section: &str, key: &str, value: &Value) -> Result<Edit, EditError> {
+        let (rest, current) = self.split(section, key);
+        let (block, old_section) = self.open_section(section);
+        let indent = self.child_indent(&block);
+        let mut place = self.entry(block.start + 1..block.end, indent, key).unwrap_or(block.end..block.end);
+        let old_entry = self.lines[place.clone()].to_vec();
+        let newline = self.newline;
+        // JSON is YAML, and its quoting keeps any text a plain string.
+        let line = |indent: usize, text: String| format!("{}{text}{newline}", " ".repeat(indent));
+        if let Value::Object(fields) = value {
+            if place.len() < 2 {
+                self.lines.splice(place.clone(), [line(indent, format!("{key}:"))]);
+                place.end = place.start + 1;
+            }
+            let inner = self.lines[place.start + 1..place.end]
+                .iter()
+                .find_map(|line| depth(line))
+                .unwrap_or(2 * indent);
+            for (name, value) in fields {
+                let field =
+                    self.entry(place.start + 1..place.end, inner, name).unwrap_or(place.end..place.end);
+                place.end = place.end + 1 - field.len();
+                self.lines.splice(field, [line(inner, format!("{name}: {value}"))]);
+            }
+        } else {
+            self.lines.splice(place, [line(indent, format!("{key}: {value}"))]);
+        }
+        if rest.is_none() || self.split(section, key) != (rest, overlay(current, value)) {
+            return Err(self.intricate(section, key));
+        }
+        Ok(Edit { section: section.to_owned(), key: key.to_owned(), old_entry, old_section })
+    }
+
+    /// Puts back the lines that an edit replaced, whatever the entry has become since.
     pub(crate) fn undo(
         &mut self,
-        Edit { section, key, value, old_entry, old_section }: &Edit,
-    ) -> Result<bool, EditError> {
-        let (rest, current) = self.split(section, key);
-        if current != yaml::parse(&value.to_string()).ok() {
-            return Ok(false);
-        }
+        Edit { section, key, old_entry, old_section }: &Edit,
+    ) -> Result<(), EditError> {
+        let (rest, _) = self.split(section, key);
         let block =
             self.entry(0..self.lines.len(), 0, section).ok_or_else(|| self.intricate(section, key))?;
         let indent = self.child_indent(&block);
@@ -126,7 +148,7 @@ impl ConfigFile {
                 self.lines = plain;
             }
         }
-        if self.split(section, key).0 == rest { Ok(true) } else { Err(self.intricate(section, key)) }
+        if self.split(section, key).0 == rest { Ok(()) } else { Err(self.intricate(section, key)) }
     }
 
     /// Replaces the file in one step, through any symlink, and keeps its owner and mode.
@@ -199,14 +221,25 @@ impl ConfigFile {
         let start = within
             .clone()
             .rfind(|&index| depth(&self.lines[index]) == Some(indent) && has_key(&self.lines[index]))?;
+        let is_item = |index: usize| self.lines[index].trim_start().starts_with("- ");
         let following = (start + 1..within.end).filter_map(|index| Some((index, depth(&self.lines[index])?)));
-        let last =
-            following.take_while(|(_, depth)| *depth > indent).last().map_or(start, |(index, _)| index);
+        let last = following
+            .take_while(|&(index, depth)| depth > indent || (depth == indent && is_item(index)))
+            .last()
+            .map_or(start, |(index, _)| index);
         Some(start..last + 1)
     }
 
     fn intricate(&self, section: &str, key: &str) -> EditError {
         EditError::Intricate { file: self.path.clone(), setting: format!("{section}.{key}") }
+    }
+}
+
+/// What an entry is after [`ConfigFile::set`].
+fn overlay(current: Option<Node>, value: &Value) -> Option<Node> {
+    match (current, yaml::parse(&value.to_string()).ok()?) {
+        (Some(Node::Map(old)), Node::Map(new)) => Some(Node::Map(old.into_iter().chain(new).collect())),
+        (_, new) => Some(new),
     }
 }
 
@@ -220,7 +253,7 @@ fn depth(line: &str) -> Option<usize> {
 mod tests {
     use super::*;
 
-    fn edited(text: &str) -> Result<(tempfile::TempDir, Option<Edit>), EditError> {
+    fn edited(text: &str) -> Result<(tempfile::TempDir, Edit), EditError> {
         let home = tempfile::tempdir().unwrap();
         std::fs::write(Config::file(home.path()), text).unwrap();
         let mut config = ConfigFile::open(home.path())?;
@@ -263,21 +296,31 @@ mod tests {
         ] {
             let (home, edit) = edited(before).unwrap();
             assert_eq!(text_in(&home), after);
-            assert!(edited(after).unwrap().1.is_none());
-            assert_eq!(undone(&home, &edit.unwrap()), before);
+            assert!(ConfigFile::open(home.path()).unwrap().has("browser", "cdp_url", &"new".into()));
+            assert_eq!(undone(&home, &edit), before);
         }
     }
 
     #[test]
     fn undoing_keeps_what_the_user_has_done_since() {
         let (home, edit) = edited("a: 1\n").unwrap();
-        for (since, expected) in [
-            ("browser:\n    cdp_url: new\n    headed: true\na: 2\n", "browser:\n    headed: true\na: 2\n"),
-            ("browser:\n  cdp_url: theirs\n", "browser:\n  cdp_url: theirs\n"),
-        ] {
-            std::fs::write(Config::file(home.path()), since).unwrap();
-            assert_eq!(undone(&home, edit.as_ref().unwrap()), expected);
-        }
+        std::fs::write(Config::file(home.path()), "browser:\n    cdp_url: new\n    headed: true\na: 2\n")
+            .unwrap();
+        assert_eq!(undone(&home, &edit), "browser:\n    headed: true\na: 2\n");
+    }
+
+    #[test]
+    fn setting_fields_of_a_mapping_keeps_its_others() {
+        let home = tempfile::tempdir().unwrap();
+        // Hermes writes the items of a list as deep as its key.
+        std::fs::write(Config::file(home.path()), "s:\n  k:\n    args:\n    - old\n    timeout: 300\n")
+            .unwrap();
+        let mut config = ConfigFile::open(home.path()).unwrap();
+        config.set("s", "k", &serde_json::json!({"args": ["new"], "command": "x"})).unwrap();
+        assert_eq!(
+            config.lines.concat(),
+            "s:\n  k:\n    args: [\"new\"]\n    timeout: 300\n    command: \"x\"\n"
+        );
     }
 
     #[test]

@@ -53,7 +53,8 @@ impl LeaseFile {
     /// whole state folder has been replaced since.
     pub(crate) fn read_since(&self, shown: Epoch) -> Lease {
         let lease = self.read();
-        if lease.epoch < shown {
+        // With no lease file the folder may be in mid-deletion, and must not be written to.
+        if lease.epoch < shown && self.0.lease().exists() {
             self.raise_floor(shown);
         }
         Lease { epoch: lease.epoch.max(shown), ..lease }

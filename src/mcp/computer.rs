@@ -50,10 +50,11 @@ pub(super) struct Computer {
     action: Name,
     /// The x and y to click, scroll or move at, or where a drag ends. Without it, clicks and scrolls
     /// happen where the pointer is.
-    coordinate: Option<Point>,
+    coordinate: Option<[f32; 2]>,
     /// The x and y where a drag begins.
-    start_coordinate: Option<Point>,
-    /// For `type`, any text. For `key`, a key or a combination, such as "Return" or "ctrl+s", or
+    start_coordinate: Option<[f32; 2]>,
+    /// For `type`, any text; a line feed in it presses Return, and a tab presses Tab.
+    /// For `key`, a key or a combination, such as "Return" or "ctrl+s", or
     /// several with spaces between. For clicks and scrolls, keys to hold, such as "shift".
     text: Option<String>,
     /// For `key`, how many times to press it.
@@ -76,9 +77,10 @@ impl Computer {
         if text.as_ref().is_some_and(|text| text.chars().count() > MAX_TEXT) {
             return Err(format!("`text` can have at most {MAX_TEXT} characters; send it in parts"));
         }
+        let coordinate = self.coordinate.map(point);
         let click = |button, count| {
             let holding = text.as_deref().map_or(Ok(Chord::default()), chord)?;
-            Ok::<_, String>(Action::Click { button, count, at: self.coordinate, holding })
+            Ok::<_, String>(Action::Click { button, count, at: coordinate, holding })
         };
         Ok(match self.action {
             Name::Screenshot => Action::Screenshot,
@@ -88,9 +90,9 @@ impl Computer {
             Name::MiddleClick => click(Button::Middle, 1)?,
             Name::DoubleClick => click(Button::Left, 2)?,
             Name::TripleClick => click(Button::Left, 3)?,
-            Name::MouseMove => Action::Move(needs(self.coordinate, "coordinate")?),
+            Name::MouseMove => Action::Move(needs(coordinate, "coordinate")?),
             Name::LeftClickDrag => {
-                Action::Drag { from: self.start_coordinate, to: needs(self.coordinate, "coordinate")? }
+                Action::Drag { from: self.start_coordinate.map(point), to: needs(coordinate, "coordinate")? }
             }
             Name::Scroll => {
                 let wheel = match needs(self.scroll_direction, "scroll_direction")? {
@@ -115,6 +117,11 @@ impl Computer {
             }
         })
     }
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "it saturates, and so stays outside the screen")]
+fn point(position: [f32; 2]) -> Point {
+    position.map(|axis| axis.round() as i16)
 }
 
 fn needs<T>(parameter: Option<T>, name: &str) -> Result<T, String> {

@@ -95,7 +95,8 @@ impl Tools {
 
     #[tool(
         description = "Open a URL in the browser on your desktop, which keeps its logins. If your other browser tools \
-        cannot connect (connection refused, a CDP error), the desktop is stopped: call this to start it, then try them again."
+        cannot connect (connection refused), the desktop is stopped: call this to start it, then try them again. \
+        If they report HTTP 423, a person has control."
     )]
     async fn open_url(&self, Parameters(Address { url }): Parameters<Address>) -> CallToolResult {
         let _turn = self.turn.lock().await;

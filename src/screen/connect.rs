@@ -8,10 +8,18 @@ use crate::browser::endpoint;
 use crate::hermes::{ConfigFile, Edit};
 use crate::os::{Step, file};
 
-/// What it takes to undo the connection.
+const SERVER: (&str, &str) = ("mcp_servers", "botscreen");
+const BROWSER: (&str, &str) = ("browser", "cdp_url");
+
+/// The user's own entries that ours replaced.
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
     edits: Vec<Edit>,
+}
+
+/// Judged by the file alone, since a cloned profile has the entries and no record of them.
+fn is_ours(config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
+    config.text(section, key).is_some_and(|text| entry == SERVER || text.ends_with(endpoint::BROWSER_PATH))
 }
 
 impl Screen {
@@ -20,13 +28,16 @@ impl Screen {
         let mut config = ConfigFile::open(self.profile.home())?;
         let mut record = self.connection();
         let mut changes = Vec::new();
-        for (section, key, value) in self.hermes_settings(endpoint::port(&self.profile)?)? {
-            let Some(edit) = config.set(section, key, &value)? else { continue };
+        for (entry @ (section, key), value) in self.hermes_settings(endpoint::port(&self.profile)?)? {
+            if config.has(section, key, &value) {
+                continue;
+            }
+            let was_ours = is_ours(&config, entry);
+            let edit = config.set(section, key, &value)?;
             changes.push(format!("{section}.{key}: {value}"));
-            // When an entry of ours is renewed, undoing it still has to go back to the user's.
-            match record.edits.iter_mut().find(|first| first.key == key) {
-                Some(first) => first.value = edit.value,
-                None => record.edits.push(edit),
+            if !was_ours {
+                record.edits.retain(|older| older.key != key);
+                record.edits.push(edit);
             }
         }
         if !dry_run && !changes.is_empty() {
@@ -36,38 +47,44 @@ impl Screen {
         Ok(changes)
     }
 
-    /// Returns the settings that are put back. One that the user has changed since is left alone.
+    /// Returns the settings that are put back. A `cdp_url` that the user has changed since is left alone.
     pub(crate) fn disconnect_hermes(&self, dry_run: bool) -> Result<Vec<String>> {
         let mut config = ConfigFile::open(self.profile.home())?;
-        let mut changes = Vec::new();
-        for edit in self.connection().edits.iter().rev() {
-            if config.undo(edit)? {
-                changes.push(format!("{}.{}", edit.section, edit.key));
+        let (record, mut changes) = (self.connection(), Vec::new());
+        for entry @ (section, key) in [BROWSER, SERVER] {
+            if is_ours(&config, entry) {
+                config.undo(
+                    record.edits.iter().find(|edit| edit.key == key).unwrap_or(&Edit::addition(section, key)),
+                )?;
+                changes.push(format!("{section}.{key}"));
             }
         }
-        if !dry_run {
-            if !changes.is_empty() {
-                config.save()?;
-            }
+        if !dry_run && !changes.is_empty() {
+            config.save()?;
             file::remove(&self.state.connect_record());
         }
         Ok(changes)
     }
 
-    /// True if Hermes was connected, and the profile has been renamed or copied or the program moved since.
-    pub(super) fn connection_is_stale(&self) -> bool {
-        let wanted = endpoint::recorded_port(&self.state).and_then(|port| self.hermes_settings(port).ok());
-        self.connection()
-            .edits
-            .iter()
-            .any(|edit| !wanted.iter().flatten().any(|(_, _, value)| *value == edit.value))
+    /// True if `config.yaml` leads Hermes to another profile's screen or browser, as after a clone or a rename.
+    pub(crate) fn connection_is_stale(&self) -> bool {
+        let port = endpoint::recorded_port(&self.state).unwrap_or_default();
+        let (Ok(config), Ok(settings)) = (ConfigFile::open(self.profile.home()), self.hermes_settings(port))
+        else {
+            return false;
+        };
+        settings.into_iter().any(|(entry @ (section, key), mut value)| {
+            // Any copy of the program will do.
+            value.as_object_mut().map(|server| server.remove("command"));
+            is_ours(&config, entry) && !config.has(section, key, &value)
+        })
     }
 
     fn connection(&self) -> Record {
         file::load_record(&self.state.connect_record()).unwrap_or_default()
     }
 
-    fn hermes_settings(&self, port: u16) -> Result<[(&'static str, &'static str, Value); 2]> {
+    fn hermes_settings(&self, port: u16) -> Result<[((&'static str, &'static str), Value); 2]> {
         let program = std::env::current_exe().step("find", "/proc/self/exe")?;
         // Hermes passes on little of its environment, so the entry names the profile itself.
         // With --auto-start, a bot whose screen is stopped gets its browser back by using any tool.
@@ -80,6 +97,7 @@ impl Screen {
             "args": ([arguments, vec!["mcp", "--auto-start"]].concat()),
             "env": {"HERMES_HOME": home.to_string_lossy()},
         });
-        Ok([("mcp_servers", "botscreen", server), ("browser", "cdp_url", endpoint::url(port).into())])
+        // Given an HTTP URL, Hermes would fetch /json/version, and so launch the browser, whenever it starts.
+        Ok([(SERVER, server), (BROWSER, endpoint::socket_url(port).into())])
     }
 }

@@ -55,6 +55,7 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
         ("noVNC", Some(pane(novnc_dir, &needs))),
         ("browser", Some(browser(screen, &needs))),
         ("DevTools", devtools(screen)),
+        ("Hermes", hermes(screen)),
         ("config", Some(settings(screen, config.as_ref()))),
         ("memory", Some(memory(&config.unwrap_or_default()))),
         ("permissions", Some(permissions(screen))),
@@ -154,13 +155,13 @@ fn devtools(screen: &Screen) -> Option<Verdict> {
             "End that program, then stop and start the screen.".to_owned(),
         ));
     }
-    Some(if screen.connection_is_stale() {
-        Warning(
-            "config.yaml points Hermes at another port, profile or program than this one".to_owned(),
-            "Run `botscreen connect hermes` again.".to_owned(),
-        )
-    } else {
-        Fine(endpoint::url(usual))
+    Some(Fine(endpoint::url(usual)))
+}
+
+fn hermes(screen: &Screen) -> Option<Verdict> {
+    screen.connection_is_stale().then(|| {
+        let detail = "config.yaml leads Hermes to another profile's screen or browser";
+        Problem(detail.to_owned(), "Run `botscreen connect hermes` for this profile.".to_owned())
     })
 }
 

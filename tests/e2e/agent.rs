@@ -115,7 +115,7 @@ fn each_action_does_what_its_name_says() {
         ),
         ("key", json!({"text": "shift+a b", "repeat": 2}), "AbAb".to_owned()),
         ("type", json!({"text": "Hi, <you> (all)!"}), "Hi, <you> (all)!".to_owned()),
-        ("mouse_move", json!({"coordinate": [7, 8]}), String::new()),
+        ("mouse_move", json!({"coordinate": [6.6, 8]}), String::new()),
         ("wait", json!({"duration": 0.05}), String::new()),
     ] {
         mcp.computer(action, arguments).ok();

@@ -36,6 +36,17 @@ fn assert_signed_in(machine: &Machine) {
     assert_has(account.as_str().unwrap(), "Signed in");
 }
 
+/// Returns once the window has gone, when the browser may still be on its way out.
+fn close_window(machine: &Machine) {
+    wait_until("the browser's window", || front_title(machine).contains("Chromium"));
+    machine.on_screen("xdotool").args(["key", "alt+F4"]).run().ok();
+    wait_until("the window to close", || !front_title(machine).contains("Chromium"));
+}
+
+fn front_title(machine: &Machine) -> String {
+    machine.on_screen("xdotool").args(["getactivewindow", "getwindowname"]).run().stdout
+}
+
 fn click_dock_icon(machine: &Machine) {
     let (x, y) = DOCK_BROWSER;
     machine.on_screen("xdotool").args(format!("mousemove {x} {y} click 1").split(' ')).run().ok();
@@ -74,8 +85,13 @@ fn the_port_is_open_and_stays_the_same_and_the_browser_starts_only_when_asked_fo
         machine.processes().iter().any(|tab| is_tab(tab) && oom_score(tab) > oom_score(&xvnc))
     });
 
-    // A browser that is closed takes the gate with it, and the next client brings both back.
-    devtools.browser().send(r#"{"id":1,"method":"Browser.close"}"#);
+    // No client can close the browser for the others.
+    devtools.browser().call("Browser.close", json!({}));
+    devtools.browser().call("Browser.getVersion", json!({}));
+    assert!(browser.is_alive());
+
+    // A person can, which ends the gate too. The next client brings both back.
+    close_window(&machine);
     wait_until("the gate to leave", || machine.all_named("botscreen").len() == 1);
     devtools.browser().call("Browser.getVersion", json!({}));
 
@@ -378,4 +394,45 @@ fn the_browser_is_found_in_the_contracts_order_and_headless_shells_are_passed_ov
     machine.sh("rm -r /tmp/home/.cache/ms-playwright");
     machine.variables.push(("PATH", "/tmp/nothing".to_owned()));
     assert_has(&machine.run("status").ok(), "browser: none that can show a window");
+}
+
+#[test]
+fn a_login_outlasts_the_closing_of_the_window_even_in_a_profile_that_we_did_not_make() {
+    let (machine, _site) = (Machine::started(), Site::start());
+    machine.write(
+        machine.state("browser-profile/Default/Preferences"),
+        r#"{"credentials_enable_service":true}"#,
+    );
+    sign_in(&machine);
+    close_window(&machine);
+    assert_signed_in(&machine);
+    assert_has(
+        &machine.read(machine.state("browser-profile/Default/Preferences")),
+        r#""credentials_enable_service":true"#,
+    );
+}
+
+#[test]
+fn the_page_in_front_is_listed_first_and_a_page_that_navigates_comes_to_the_front() {
+    let (machine, _site) = (Machine::started(), Site::start());
+    let devtools = DevTools::of(&machine);
+    let mut browser = devtools.browser();
+    let mut first_listed = || browser.call("Target.getTargets", json!({}))["targetInfos"][0]["url"].take();
+    machine.run(&format!("browser open {SITE}")).ok();
+    let mut hidden = devtools.page("Login");
+    for tab in 0..6 {
+        let url = format!("{SITE}/notes#{tab}");
+        machine.run(&format!("browser open {url}")).ok();
+        wait_until(&url, || first_listed() == url);
+    }
+
+    hidden.call("Page.navigate", json!({"url": format!("{SITE}/#again")}));
+    wait_until("the page to come forward", || front_title(&machine).starts_with("Login"));
+    assert_eq!(hidden.backlog, Vec::<Value>::new());
+    machine.run("stop").ok();
+    machine.run("start").ok();
+    assert_eq!(
+        devtools.browser().call("Target.getTargets", json!({}))["targetInfos"][0]["url"],
+        format!("{SITE}/#again")
+    );
 }

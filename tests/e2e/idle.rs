@@ -25,10 +25,10 @@ fn assert_survives_an_hour(machine: &Machine) {
 #[test]
 fn a_screen_that_nobody_uses_stops_by_itself_and_says_so() {
     let machine = Machine::new();
-    machine.configure("default", "idle_stop_minutes: 0.01");
+    machine.configure("default", "idle_stop_minutes: 0.001");
     machine.run("start").ok();
     assert_eq!(machine.wait_for_state("stopped")["last_stop"]["cause"], "idle");
-    assert_has(&machine.run("status").stdout, "nobody used it for 0.01 min");
+    assert_has(&machine.run("status").stdout, "nobody used it for 0.001 min");
     wait_until("the keeper to exit", || machine.processes().is_empty());
 }
 

@@ -228,3 +228,15 @@ fn i9_a_watcher_who_takes_over_can_paste_and_a_hand_back_wipes_it() {
     machine.write(machine.state("lease.json"), r#"{"holder":"agent","viewer_id":null,"epoch":4}"#);
     wait_until("the wipe", || selections() == [""; 2]);
 }
+
+#[test]
+fn a_server_that_is_stopped_lets_go_for_its_holder_and_keeps_the_lease() {
+    let machine = Machine::started();
+    let (server, witness) = (Server::start(&machine), Witness::new(&machine));
+    let mut holder = Viewer::holding(&server);
+    holder.pointer(1, 9, 9);
+    holder.sync();
+    machine.sh(&format!("kill {}", server.child.id()));
+    wait_until("the button to come up", || !witness.anything_down());
+    assert_eq!(machine.status()["lease"]["holder"], "human");
+}

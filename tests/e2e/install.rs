@@ -1,9 +1,12 @@
 //! Installing. apt and sudo are the real ones, working on overlays of the system's folders. dnf
 //! and pacman are stand-ins, since neither can install on Debian.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
-use crate::fixture::{Machine, Page, Run, Server, assert_has, wait_until};
+use crate::fixture::{Machine, Outcome, Page, Run, Server, assert_has, wait_until};
 
 const PASSWORD: &str = "correct horse";
 const NOVNC: &str = "/usr/share/novnc/core/rfb.js";
@@ -165,4 +168,28 @@ fn an_install_from_the_pane_outlives_the_server() {
     server.kill();
     machine.write("/tmp/go", "");
     wait_until("the install to finish", || machine.state("/tmp/finished").exists());
+}
+
+#[test]
+fn on_a_terminal_the_user_is_asked_first_and_sudo_asks_for_the_password_itself() {
+    let mut machine = without_novnc();
+    give_sudo(&mut machine, "ALL");
+    let converse = |answers: &[(&str, &str)]| {
+        let mut terminal = machine.program("script");
+        let mut child =
+            terminal.args(["-qefc", "botscreen install", "/tmp/home/shown"]).stdin(Stdio::piped()).begin();
+        for (prompt, answer) in answers {
+            wait_until(prompt, || machine.read("/tmp/home/shown").contains(prompt));
+            writeln!(child.stdin.as_mut().unwrap(), "{answer}").unwrap();
+        }
+        let _open_until_the_end = child.stdin.take();
+        let outcome = Outcome::from(child.wait_with_output().unwrap());
+        machine.sh("rm /tmp/home/shown");
+        outcome
+    };
+    assert_has(&converse(&[("[Y/n]", "n")]).stdout, "nothing was installed");
+    assert!(!machine.state(NOVNC).exists());
+
+    let shown = converse(&[("[Y/n]", ""), ("password for nobody", PASSWORD)]).ok();
+    assert!(shown.contains("Everything is installed") && !shown.contains(PASSWORD), "{shown}");
 }

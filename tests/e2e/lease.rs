@@ -198,7 +198,7 @@ fn news_of_the_lease_goes_on_after_the_state_folder_is_replaced() {
     let mut viewer = Viewer::holding(&server);
     viewer.hand_back();
     machine.run("stop").ok();
-    machine.sh("rm -r $HERMES_HOME/bot-desktop");
+    machine.sh("mv $HERMES_HOME/bot-desktop /tmp/old");
     machine.run("start").ok();
 
     let hash = Viewer::watching(&server).take_over()["viewer_hash"].take();

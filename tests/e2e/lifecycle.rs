@@ -339,3 +339,14 @@ fn an_ordinary_user_can_run_a_screen() {
     machine.run("stop --force").ok();
     machine.assert_nothing_runs();
 }
+
+#[test]
+fn another_container_sees_the_screen_and_leaves_it_alone() {
+    let machine = Machine::started();
+    let elsewhere = |command| {
+        machine.program("unshare").args(["--pid", "--fork", "--mount-proc", "botscreen", command]).run()
+    };
+    assert_eq!(elsewhere("start").ok(), "default: running on DISPLAY :20 (1440x900)\n");
+    elsewhere("stop").fails("its keeper runs in another container");
+    machine.only("Xvnc");
+}

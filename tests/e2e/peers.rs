@@ -5,8 +5,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::fixture::{
-    Dialogue, Machine, Mcp, PASSWORD, Page, Run, SITE, Server, Site, Viewer, Witness, assert_has, tools,
-    wait_until,
+    DevTools, Dialogue, Machine, Mcp, PASSWORD, Page, Run, SITE, Server, Site, Viewer, Witness, assert_has,
+    tools, wait_until,
 };
 
 fn python(machine: &Machine, script: &str) -> Command {
@@ -84,6 +84,7 @@ fn set_up_hermes(machine: &Machine, profile: &str) {
 /// Has Hermes make these tool calls, and gives what the model was told of each.
 fn hermes(machine: &Machine, calls: &Value) -> Vec<String> {
     let mut hermes = machine.program(tools().join("python/bin/hermes"));
+    hermes.env("PATH", format!("{}/bin:/tmp/bin:/usr/bin:/bin", tools().display()));
     let reply = hermes
         .args(["-p", "bot", "-z", &calls.to_string()])
         .env("HERMES_SKIP_NODE_BOOTSTRAP", "1")
@@ -119,6 +120,38 @@ fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeove
 }
 
 #[test]
+fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
+    let (mut machine, _site) = (Machine::new(), Site::start());
+    set_up_hermes(&machine, "bot");
+    machine.root = machine.home("bot");
+    machine.run("connect hermes").ok();
+    machine.run("start").ok();
+    for _ in 0..3 {
+        machine.run(&format!("browser open {SITE}/notes")).ok();
+    }
+    let snapshot = json!([["browser_snapshot", {}]]);
+    let told = hermes(
+        &machine,
+        &json!([["browser_navigate", {"url": SITE}], ["botscreen__ask_for_help", {"reason": "Sign in"}]]),
+    );
+    assert_has(&told[0], "Sign in");
+
+    // Its turn is over. The page is still there, and its dialogs are the browser's own.
+    let mut page = DevTools::of(&machine).page("Login");
+    assert_has(page.evaluate("String(confirm)").as_str().unwrap(), "native code");
+    page.evaluate("document.forms[0].password.focus()");
+    wait_until("the focus", || page.evaluate("document.hasFocus()") == true);
+    let mut person = Viewer::holding(&Server::start(&machine));
+    person.type_text(&format!("{PASSWORD}\n"));
+    assert_has(&hermes(&machine, &snapshot)[0], "423");
+    wait_until("the login", || {
+        machine.on_screen("xdotool").args(["search", "--name", "Account"]).run().code == Some(0)
+    });
+    person.hand_back();
+    assert_has(&hermes(&machine, &snapshot)[0], "Signed in as Robin");
+}
+
+#[test]
 fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
     let machine = Machine::new();
     let original = "# my bot\nbrowser:\n  cdp_url: ws://elsewhere  # mine\n  headed: yes\n\nbot_desktop: {min_free_memory_mb: 0}  # small box\n";
@@ -126,20 +159,29 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
     machine.sh("mkdir -p $HERMES_HOME/profiles/bot; chmod 640 /tmp/dotfiles/config.yaml; ln -s /tmp/dotfiles/config.yaml $HERMES_HOME/profiles/bot/");
     let file = || machine.read("/tmp/dotfiles/config.yaml");
 
-    assert_has(&machine.run("-p bot connect hermes --dry-run").ok(), "browser.cdp_url: \"http://127.0.0.1:");
+    assert_has(&machine.run("-p bot connect hermes --dry-run").ok(), "browser.cdp_url: \"ws://127.0.0.1:");
     assert_eq!(file(), original);
     machine.run("-p bot connect hermes").ok();
     assert_has(&machine.run("-p bot connect hermes").ok(), "Nothing to change");
     machine.run("-p bot start").ok();
-    let url = machine.run("-p bot browser endpoint").ok();
+    let url = machine.run("-p bot browser endpoint").ok().trim().replace("http", "ws")
+        + "/devtools/browser/botscreen";
     let server = "mcp_servers:\n  botscreen:\n    args: [\"-p\",\"bot\",\"mcp\",\"--auto-start\"]\n    command: \"/tmp/bin/botscreen\"\n    env: {\"HERMES_HOME\":\"/tmp/home/.hermes\"}\n";
-    assert_eq!(file(), original.replace("ws://elsewhere  # mine", &format!("{:?}", url.trim())) + server);
+    assert_eq!(file(), original.replace("ws://elsewhere  # mine", &format!("{url:?}")) + server);
     machine.run("-p bot stop").ok();
 
+    // `hermes profile create --clone` copies the file alone.
+    machine.write(machine.home("clone").join("config.yaml"), file());
+    assert_has(&machine.run("-p clone status").stdout, "wired to another profile's screen");
+    machine.run("-p clone connect hermes").ok();
+    assert!(!machine.run("-p clone status").stdout.contains("wired"));
+    machine.run("-p clone connect hermes --undo").ok();
+    assert!(!machine.read(machine.home("clone").join("config.yaml")).contains("botscreen"));
+
     machine.sh("mv $HERMES_HOME/profiles/bot $HERMES_HOME/profiles/renamed");
-    assert_has(&machine.run("-p renamed doctor").stdout, "Run `botscreen connect hermes` again");
+    assert_has(&machine.run("-p renamed doctor").stdout, "Run `botscreen connect hermes` for this profile");
     machine.run("-p renamed connect hermes").ok();
-    assert!(file().contains("renamed") && file().contains(url.trim()));
+    assert!(file().contains("renamed") && file().contains(url.as_str()));
     machine.run("-p renamed connect hermes --undo").ok();
     assert_eq!(
         (file().as_str(), machine.sh("stat -c %a /tmp/dotfiles/config.yaml").trim()),

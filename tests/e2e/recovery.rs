@@ -90,11 +90,9 @@ fn l3_what_a_killed_keeper_leaves_is_swept_up_by_the_next_command() {
 #[test]
 fn l1_the_next_start_works_after_everything_was_killed_at_once() {
     let machine = Machine::started();
-    let everything = machine.processes();
-    for process in &everything {
-        process.signal(Signal::SIGSTOP);
-    }
-    everything.iter().for_each(crate::fixture::Process::kill);
+    machine.keeper().signal(Signal::SIGSTOP);
+    machine.only("Xvnc").kill();
+    machine.processes().iter().for_each(crate::fixture::Process::kill);
     assert!(machine.state("/tmp/.X20-lock").exists() && machine.state("rfb.sock").exists());
     assert_has(&machine.run("start").ok(), "DISPLAY :20");
 }

@@ -11,7 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::error::{GateError, Result};
-use super::switchboard::{ClientId, Message, Route, Switchboard};
+use super::switchboard::{ClientId, FIRST_OWN_ID, Message, Order, Route, Switchboard};
 use crate::browser::chromium::Chromium;
 use crate::lease::{Lease, LeaseFile};
 
@@ -102,11 +102,28 @@ impl Exchange {
 
     /// Says whether the client is still allowed to speak.
     pub(super) async fn handle_client(&mut self, client: &ClientId, text: &str) -> bool {
-        let allowed = self.enforce_lease().await && self.clients.contains_key(client);
-        if allowed {
-            self.route(self.board.handle_client(client, text)).await;
+        if !(self.enforce_lease().await && self.clients.contains_key(client)) {
+            return false;
         }
-        allowed
+        match self.board.handle_client(client, text) {
+            Order::Forward { text, raise } => {
+                if let Some(session) = raise {
+                    self.send(Some(&session), "Page.bringToFront", &json!({})).await;
+                }
+                self.chromium.send(&text).await;
+            }
+            Order::Answer(text) => self.deliver(client, text).await,
+            Order::ListTargets(asker, params) => {
+                let answer = match self.list_targets(params.into()).await {
+                    Ok(listed) => asker.reply(&listed),
+                    Err(error) => asker.refusal(-32000, &error.to_string()),
+                };
+                if self.enforce_lease().await {
+                    self.deliver(client, answer).await;
+                }
+            }
+        }
+        true
     }
 
     /// The browser's next message, for [`Self::handle_browser`]. Cancelling it loses nothing.
@@ -115,12 +132,24 @@ impl Exchange {
     }
 
     pub(super) async fn handle_browser(&mut self, bytes: &[u8]) {
-        if self.enforce_lease().await
-            && let Some(route) =
-                serde_json::from_slice(bytes).ok().and_then(|message| self.board.handle_browser(message))
-        {
-            self.route(route).await;
+        if !self.enforce_lease().await {
+            return;
         }
+        match serde_json::from_slice(bytes).ok().and_then(|message| self.board.handle_browser(message)) {
+            Some(Route::ToClient(client, text)) => self.deliver(&client, text).await,
+            Some(Route::HangUp(client)) => self.hang_up(&client, GateError::Gone).await,
+            None => {}
+        }
+    }
+
+    /// Says whether the browser has exited, or does so within `patience`.
+    pub(super) async fn is_leaving(&mut self, patience: Duration) -> bool {
+        let drain = async {
+            while let Some(bytes) = self.receive().await {
+                self.handle_browser(&bytes).await;
+            }
+        };
+        timeout(patience, drain).await.is_ok()
     }
 
     pub(super) async fn hang_up(&mut self, id: &ClientId, why: GateError) {
@@ -132,8 +161,22 @@ impl Exchange {
     }
 
     pub(super) async fn targets(&mut self) -> Result<Vec<Target>> {
-        Ok(Vec::deserialize(&self.call("Target.getTargets", json!({})).await?["targetInfos"])
-            .unwrap_or_default())
+        Ok(Vec::deserialize(&self.list_targets(json!({})).await?["targetInfos"]).unwrap_or_default())
+    }
+
+    /// `Target.getTargets`, with the page that is in front first. Chromium's own order is random, and
+    /// agents take the first page, so after a hand-back they would miss the one that the person left.
+    async fn list_targets(&mut self, params: Value) -> Result<Value> {
+        let tabs = self.call("Target.getTargets", json!({"filter": [{"type": "tab"}]})).await?;
+        let tabs = tabs["targetInfos"].as_array().into_iter().flatten();
+        // A tab does not name its page, so the two are matched by address.
+        let in_front: Vec<_> =
+            tabs.filter(|tab| tab["embedderData"]["tabActive"] == true).map(|tab| &tab["url"]).collect();
+        let mut listed = self.call("Target.getTargets", params).await?;
+        if let Some(targets) = listed.get_mut("targetInfos").and_then(Value::as_array_mut) {
+            targets.sort_by_key(|target| !in_front.contains(&&target["url"]));
+        }
+        Ok(listed)
     }
 
     pub(super) async fn open_session(&mut self, target: Option<&str>) -> Result<String> {
@@ -156,11 +199,10 @@ impl Exchange {
         timeout(CALL_LIMIT, self.reply_to(id)).await.unwrap_or(Err(GateError::Gone))
     }
 
-    /// Our own ids count down from the top. Chromium's refusal of a client's call to a session that
-    /// has just ended comes back with no session, and must not pass for the reply to one of ours.
+    /// Makes a call of our own, and gives its id.
     pub(super) async fn send(&mut self, session: Option<&str>, method: &str, params: &Value) -> i32 {
-        self.last_call = (self.last_call + 1) % 1_000_000;
-        let id = i32::MAX - self.last_call;
+        self.last_call = (self.last_call + 1) % FIRST_OWN_ID;
+        let id = FIRST_OWN_ID + self.last_call;
         let params = serde_json::value::to_raw_value(params).expect("it is JSON already");
         self.chromium.send(&Message::call(id, session, method, &params)).await;
         id
@@ -171,7 +213,7 @@ impl Exchange {
         loop {
             let bytes = self.receive().await.ok_or(GateError::Gone)?;
             match serde_json::from_slice::<Message<'_>>(&bytes) {
-                Ok(reply) if reply.id == Some(id) && !self.board.owns(&reply) => {
+                Ok(reply) if reply.id == Some(id) => {
                     let result = reply.result.and_then(|result| serde_json::from_str(result.get()).ok());
                     return result.ok_or_else(|| {
                         GateError::Refused(reply.error.map(ToString::to_string).unwrap_or_default())
@@ -188,21 +230,14 @@ impl Exchange {
         }
     }
 
-    async fn route(&mut self, route: Route) {
-        match route {
-            Route::ToBrowser(text) => self.chromium.send(&text).await,
-            Route::ToClient(id, text) => {
-                let queued = self.clients.get(&id).and_then(|client| {
-                    let share = Arc::clone(&client.backlog)
-                        .try_acquire_many_owned(text.len().try_into().ok()?)
-                        .ok()?;
-                    client.messages.send((text, share)).ok()
-                });
-                if queued.is_none() {
-                    self.hang_up(&id, GateError::Backlog).await;
-                }
-            }
-            Route::HangUp(id) => self.hang_up(&id, GateError::Gone).await,
+    async fn deliver(&mut self, id: &ClientId, text: String) {
+        let queued = self.clients.get(id).and_then(|client| {
+            let share =
+                Arc::clone(&client.backlog).try_acquire_many_owned(text.len().try_into().ok()?).ok()?;
+            client.messages.send((text, share)).ok()
+        });
+        if queued.is_none() {
+            self.hang_up(id, GateError::Backlog).await;
         }
     }
 }

@@ -19,6 +19,9 @@ use crate::os::watch::Watch;
 /// With no browser, the gate leaves after this long without a job.
 const LINGER: Duration = Duration::from_secs(5);
 
+/// How long a browser that has begun to quit may take to close its pipe.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+
 pub(super) type Reply<T> = oneshot::Sender<Result<T>>;
 
 pub(super) enum Job {
@@ -88,7 +91,9 @@ impl Hub {
     async fn do_job(&mut self, job: Job) {
         match (job, &mut self.exchange) {
             (Job::Call { method, params, reply }, _) => {
-                reply.send(self.fenced(async |exchange| exchange.call(method, params).await).await).ok();
+                reply
+                    .send(self.fenced(async |exchange| exchange.call(method, params.clone()).await).await)
+                    .ok();
             }
             (Job::List(reply), _) => drop(reply.send(self.fenced(Exchange::targets).await)),
             (Job::Show(reply), _) => drop(reply.send(self.fenced(pages::show).await)),
@@ -113,8 +118,21 @@ impl Hub {
         }
     }
 
-    /// Does something for the agent, once the browser is up and holds no trace of a takeover.
-    async fn fenced<T>(&mut self, work: impl AsyncFnOnce(&mut Exchange) -> Result<T>) -> Result<T> {
+    /// Does something for the agent. If it fails because the last window has just been closed, it is
+    /// done again in a new browser.
+    async fn fenced<T>(&mut self, work: impl AsyncFn(&mut Exchange) -> Result<T>) -> Result<T> {
+        let outcome = self.attempt(&work).await;
+        if let (Err(GateError::Gone | GateError::Refused(_)), Some(exchange)) = (&outcome, &mut self.exchange)
+            && exchange.is_leaving(EXIT_PATIENCE).await
+        {
+            self.close_browser().await;
+            return self.attempt(&work).await;
+        }
+        outcome
+    }
+
+    /// Does the work once the browser is up and holds no trace of a takeover.
+    async fn attempt<T>(&mut self, work: &impl AsyncFn(&mut Exchange) -> Result<T>) -> Result<T> {
         let lease = LeaseFile::new(self.state.clone()).read();
         if !lease.agent_may_act() {
             return Err(GateError::HumanHolds);

@@ -15,6 +15,7 @@ const SCRUB_LIMIT: Duration = Duration::from_secs(3);
 /// How long a slow site in a restored tab can hold up the first client.
 const FIRST_PAGES_LIMIT: Duration = Duration::from_secs(8);
 
+/// The one in front comes first.
 async fn pages(exchange: &mut Exchange) -> Result<Vec<Target>> {
     Ok(exchange.targets().await?.into_iter().filter(|target| target.r#type == "page").collect())
 }
@@ -27,22 +28,13 @@ fn unless_closed<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// The tab in front of each window. Older versions of Chromium do not tell.
-async fn front_tabs(exchange: &mut Exchange) -> Result<Vec<String>> {
-    let listed = exchange.call("Target.getTargets", json!({"filter": [{"type": "tab"}]})).await?;
-    let tabs = listed["targetInfos"].as_array().into_iter().flatten();
-    let in_front = tabs.filter(|tab| tab["embedderData"]["tabActive"] == true);
-    Ok(in_front.filter_map(|tab| Some(tab["targetId"].as_str()?.to_owned())).collect())
-}
-
 async fn activate(exchange: &mut Exchange, target: &str) -> Result<()> {
     unless_closed(exchange.call("Target.activateTarget", json!({"targetId": target})).await).map(drop)
 }
 
 pub(super) async fn show(exchange: &mut Exchange) -> Result<()> {
-    let any_page = pages(exchange).await?.pop().map(|page| page.id);
-    match front_tabs(exchange).await?.pop().or(any_page) {
-        Some(tab) => activate(exchange, &tab).await,
+    match pages(exchange).await?.first() {
+        Some(page) => activate(exchange, &page.id).await,
         None => exchange.call("Target.createTarget", json!({"url": "about:blank"})).await.map(drop),
     }
 }
@@ -61,9 +53,9 @@ pub(super) async fn await_first(exchange: &mut Exchange) -> Result<()> {
 
     // Most restored tabs stay unloaded, and answer no client, until they have been in front. A
     // reload would wake them too, but could send a form a second time.
-    let (restored, front) = (pages(exchange).await?, front_tabs(exchange).await?);
-    for target in restored.iter().map(|page| &page.id).chain(&front) {
-        activate(exchange, target).await?;
+    let restored = pages(exchange).await?;
+    for page in restored.iter().rev() {
+        activate(exchange, &page.id).await?;
     }
 
     for page in restored {

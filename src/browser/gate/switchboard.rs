@@ -8,7 +8,13 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
+
+/// Ids from here up are for the gate's own calls, whose replies reach no client.
+pub(super) const FIRST_OWN_ID: i32 = 1 << 30;
+
+const HERMES_DIALOG_SCRIPT: &str = "__hermesDialogBridgeInstalled";
 
 /// A client, known by its root session.
 pub(super) type ClientId = String;
@@ -42,9 +48,47 @@ impl<'a> Message<'a> {
     }
 }
 
+/// Whom an answer of the gate's own is for.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Asker {
+    id: Option<i32>,
+    session_id: Option<String>,
+}
+
+impl Asker {
+    pub(super) fn reply(self, result: &Value) -> String {
+        let (Self { id, session_id }, result) = (self, to_raw_value(result).ok());
+        Message { id, method: None, params: None, result: result.as_deref(), error: None, session_id }
+            .encode()
+    }
+
+    pub(super) fn refusal(self, code: i32, message: &str) -> String {
+        #[derive(Serialize)]
+        struct Fault<'a> {
+            code: i32,
+            message: &'a str,
+        }
+        let (Self { id, session_id }, error) = (self, to_raw_value(&Fault { code, message }).ok());
+        Message { id, method: None, params: None, result: None, error: error.as_deref(), session_id }.encode()
+    }
+}
+
+/// What to do with a client's message.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    /// Pass it on, after bringing the page of the session in `raise` to the front.
+    Forward {
+        text: String,
+        raise: Option<String>,
+    },
+    Answer(String),
+    /// Answer with the targets, in a better order than Chromium's.
+    ListTargets(Asker, Map<String, Value>),
+}
+
+/// What to do with the browser's message.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Route {
-    ToBrowser(String),
     ToClient(ClientId, String),
     /// The client's root session has ended, as when its page closes.
     HangUp(ClientId),
@@ -64,52 +108,54 @@ impl Switchboard {
         self.owners.retain(|_, owner| owner != client);
     }
 
-    pub(super) fn owns(&self, message: &Message<'_>) -> bool {
-        message.session_id.as_ref().is_some_and(|session| self.owners.contains_key(session))
-    }
-
-    pub(super) fn handle_client(&self, client: &ClientId, text: &str) -> Route {
-        let refuse = |id: Option<i32>, session_id: Option<String>, code: i32, reason: &str| {
-            #[derive(Serialize)]
-            struct Fault<'a> {
-                code: i32,
-                message: &'a str,
-            }
-            let error = serde_json::value::to_raw_value(&Fault { code, message: reason }).ok();
-            let reply =
-                Message { id, method: None, params: None, result: None, error: error.as_deref(), session_id };
-            Route::ToClient(client.clone(), reply.encode())
-        };
-        let Ok(Message { id: id @ Some(_), method: Some(method), params, session_id, .. }) =
+    pub(super) fn handle_client(&self, client: &ClientId, text: &str) -> Order {
+        let Ok(Message { id: Some(id @ ..FIRST_OWN_ID), method: Some(method), params, session_id, .. }) =
             serde_json::from_str(text)
         else {
-            return refuse(
-                None,
-                None,
-                -32600,
-                "Message must be an object with an integer id and a string method",
-            );
+            let complaint = "Message must be an object with a string method and an integer id below 2^30";
+            return Order::Answer(Asker { id: None, session_id: None }.refusal(-32600, complaint));
         };
         let session =
             session_id.clone().filter(|session| !session.is_empty()).unwrap_or_else(|| client.clone());
+        let asker = Asker { id: Some(id), session_id };
         if self.owners.get(&session) != Some(client) {
-            return refuse(id, session_id, -32001, "Session with given id not found.");
+            return Order::Answer(asker.refusal(-32001, "Session with given id not found."));
         }
-        // It would give a page a DevTools connection of its own, which no takeover could close.
-        if method == "Target.exposeDevToolsProtocol" {
-            return refuse(id, session_id, -32000, "botscreen does not allow this method");
-        }
-        Route::ToBrowser(
-            Message {
-                id,
-                method: Some(method),
+        let forward = |raise: bool| Order::Forward {
+            text: Message {
+                id: Some(id),
+                method: Some(method.clone()),
                 params,
                 result: None,
                 error: None,
-                session_id: Some(session),
+                session_id: Some(session.clone()),
             }
             .encode(),
-        )
+            raise: raise.then(|| session.clone()),
+        };
+        match method.as_str() {
+            // The browser is shared. Hermes sends this at the end of every turn, just when it has asked for help.
+            "Browser.close" => Order::Answer(asker.reply(&Value::Object(Map::new()))),
+            // It would give a page a DevTools connection of its own, which no takeover could close.
+            "Target.exposeDevToolsProtocol" => {
+                Order::Answer(asker.refusal(-32000, "botscreen does not allow this method"))
+            }
+            // Cut off from Hermes by a takeover, that script would answer the person's every `confirm`
+            // with Cancel. Without it, Hermes handles Chromium's own dialogs.
+            "Runtime.evaluate" | "Page.addScriptToEvaluateOnNewDocument"
+                if text.contains(HERMES_DIALOG_SCRIPT) =>
+            {
+                Order::Answer(asker.refusal(-32000, "botscreen keeps dialogs for the person to answer"))
+            }
+            "Target.getTargets" => {
+                let params =
+                    params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or_default();
+                Order::ListTargets(asker, params)
+            }
+            // What the agent works on is what a watcher, and the agent's own screenshots, should show.
+            "Page.navigate" => forward(true),
+            _ => forward(false),
+        }
     }
 
     /// `None` for a message that is no client's.
@@ -134,7 +180,7 @@ impl Switchboard {
             }
             _ => {}
         }
-        let client = client?;
+        let client = client.filter(|_| message.id.is_none_or(|id| id < FIRST_OWN_ID))?;
         message.session_id.take_if(|session| *session == client);
         Some(Route::ToClient(client, message.encode()))
     }
@@ -160,9 +206,10 @@ mod tests {
         let mut board = two_clients();
         assert_eq!(
             board.handle_client(&"A".to_owned(), r#"{"id":1,"method":"X.y","params":{"lone":"\ud800"}}"#),
-            Route::ToBrowser(
-                r#"{"id":1,"method":"X.y","params":{"lone":"\ud800"},"sessionId":"A"}"#.to_owned()
-            )
+            Order::Forward {
+                text: r#"{"id":1,"method":"X.y","params":{"lone":"\ud800"},"sessionId":"A"}"#.to_owned(),
+                raise: None
+            }
         );
         assert_eq!(
             from_browser(&mut board, r#"{"id":1,"result":{},"sessionId":"B"}"#),
@@ -177,7 +224,7 @@ mod tests {
         let may_use = |board: &Switchboard, client: &str| {
             let route =
                 board.handle_client(&client.to_owned(), r#"{"id":2,"method":"X.y","sessionId":"page"}"#);
-            matches!(route, Route::ToBrowser(_))
+            matches!(route, Order::Forward { .. })
         };
         from_browser(
             &mut board,
@@ -202,11 +249,10 @@ mod tests {
             "{\"id\":1,\"method\":\"X.y\"}\0{\"id\":2,\"method\":\"X.y\"}",
             r#"{"id":1,"method":"X.y","sessionId":"B"}"#,
             r#"{"method":"X.y"}"#,
+            r#"{"id":2000000000,"method":"X.y"}"#,
+            r#"{"id":1,"method":"Browser.close"}"#,
         ] {
-            assert!(
-                matches!(two_clients().handle_client(&"A".to_owned(), text), Route::ToClient(..)),
-                "{text}"
-            );
+            assert!(matches!(two_clients().handle_client(&"A".to_owned(), text), Order::Answer(_)), "{text}");
         }
     }
 }

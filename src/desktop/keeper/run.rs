@@ -107,8 +107,18 @@ impl Keeper {
                     Action::Finish(stop) => return self.finish(&stop),
                 }
             }
-            self.wait();
+            match self.attend() {
+                Some(idle) => self.handle(Event::Stop(idle)),
+                None => self.wait(),
+            }
         }
+    }
+
+    /// The duties of a running screen. Gives the idle stop if it is due.
+    fn attend(&mut self) -> Option<Stop> {
+        let session = self.session.as_ref().filter(|_| self.plan.is_running())?;
+        self.porter.attend(session, &self.log);
+        self.vigil.idle_stop(session.x_server_pid())
     }
 
     /// Sleeps until something happens, and tells the plan.
@@ -133,12 +143,6 @@ impl Keeper {
         }
         if self.plan.deadline().is_some_and(|deadline| deadline <= Instant::now()) {
             self.handle(Event::Deadline);
-        }
-        if let Some(session) = self.session.as_ref().filter(|_| self.plan.is_running()) {
-            self.porter.attend(session, &self.log);
-            if let Some(stop) = self.vigil.idle_stop(session.x_server_pid()) {
-                self.handle(Event::Stop(stop));
-            }
         }
     }
 

@@ -70,7 +70,11 @@ fn named(name: &str) -> Option<Keysym> {
     let is_named = |key: &Keysym| {
         key.name().is_some_and(|known| known.trim_start_matches("XK_").eq_ignore_ascii_case(name))
     };
-    alias.map(|(_, key)| *key).or_else(|| keys.find(is_named))
+    let key = alias.map(|(_, key)| *key).or_else(|| keys.find(is_named))?;
+    // Without Num Lock, the keypad's digits would move the cursor.
+    let digit =
+        key.key_char().filter(|character| key.is_keypad_key() && matches!(character, '0'..='9' | '.'));
+    Some(digit.map_or(key, Keysym::from_char))
 }
 
 /// The keyboard's layout at one moment.
@@ -93,8 +97,12 @@ impl Keymap {
     pub(crate) fn keycodes(&self, chord: &Chord) -> Result<Vec<Keycode>, KeyError> {
         let mut held = Vec::new();
         for key in &chord.0 {
-            let name =
-                || key.key_char().map(String::from).or(key.name().map(str::to_owned)).unwrap_or_default();
+            let name = || {
+                key.key_char()
+                    .map(String::from)
+                    .or(key.name().map(|name| name.replace("XK_", "")))
+                    .unwrap_or_default()
+            };
             for keycode in self.stroke(*key).ok_or_else(|| KeyError::Unknown(name()))? {
                 if !held.contains(&keycode) {
                     held.push(keycode);
@@ -126,6 +134,7 @@ mod tests {
             ("ENTER", &[Keysym::Return]),
             ("Backspace", &[Keysym::BackSpace]),
             ("Page_Down", &[Keysym::Page_Down]),
+            ("KP_1", &[Keysym::_1]),
             ("A", &[Keysym::A]),
             ("+", &[Keysym::plus]),
             ("Ctrl + A", &[Keysym::Control_L, Keysym::a]),

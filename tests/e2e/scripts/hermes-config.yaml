@@ -7,6 +7,7 @@ model:
 security:
   tirith_enabled: false
   allow_lazy_installs: false
+  allow_private_urls: true
 model_catalog:
   enabled: false
 curator:
