@@ -173,16 +173,12 @@ fn i8_hundreds_of_han_characters_and_then_ascii_arrive_exactly() {
 
     mcp.call("open_url", json!({"url": format!("{SITE}/notes")})).ok();
     let mut page = DevTools::of(&machine).page("Notes");
-    wait_until("the focus", || {
-        page.evaluate("document.hasFocus() && document.activeElement.tagName") == "TEXTAREA"
-    });
+    page.wait_until_ready_for_keys();
     let layout = || machine.on_screen("xkbcomp").args([":20", "-"]).run().ok();
     mcp.computer("type", json!({"text": text})).ok();
-    let length = text.encode_utf16().count();
-    let typed = wait_for("the text", || {
-        Some(page.evaluate("document.activeElement.value"))
-            .filter(|typed| typed.as_str().unwrap().encode_utf16().count() >= length)
-    });
+    let has_ended = |typed: &Value| typed.as_str().unwrap().ends_with("next");
+    let typed =
+        wait_for("the text", || Some(page.evaluate("document.activeElement.value")).filter(has_ended));
     assert_eq!(typed, text);
     assert!(!layout().contains("U4E"), "borrowed keys are given back");
 

@@ -213,7 +213,8 @@ fn what_pages_logged_during_a_takeover_is_not_replayed_even_from_behind_an_alert
 
     for nag in [false, true] {
         page.evaluate(&format!("window.nag = {nag}; document.title = 'Login'"));
-        wait_until("the focus", || page.evaluate("document.hasFocus()") == true && shows("Login"));
+        page.wait_until_ready_for_keys();
+        wait_until("the title", || shows("Login"));
         let mut person = Viewer::holding(&server);
         person.type_text(&format!("{PASSWORD}\n"));
         wait_until("the login", || shows("Asked"));

@@ -29,6 +29,7 @@ fn a_bot_meets_a_login_a_person_signs_in_and_the_bot_carries_on_having_seen_noth
         answer.get("text").unwrap_or(&answer["error"]).as_str().unwrap().to_owned()
     };
     assert_has(&look(Some(SITE)), "Sign in");
+    DevTools::of(&machine).page("Login").wait_until_ready_for_keys();
     mcp.call("ask_for_help", json!({"reason": "Please sign in; the page is open."})).ok();
 
     let pane = Page::open(&machine, &Server::link());
@@ -129,7 +130,7 @@ fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
     for _ in 0..3 {
         machine.run(&format!("browser open {SITE}/notes")).ok();
     }
-    let snapshot = json!([["browser_snapshot", {}]]);
+    let snapshot = json!([["browser_snapshot", {"full": true}]]);
     let told = hermes(
         &machine,
         &json!([["browser_navigate", {"url": SITE}], ["botscreen__ask_for_help", {"reason": "Sign in"}]]),
@@ -140,7 +141,7 @@ fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
     let mut page = DevTools::of(&machine).page("Login");
     assert_has(page.evaluate("String(confirm)").as_str().unwrap(), "native code");
     page.evaluate("document.forms[0].password.focus()");
-    wait_until("the focus", || page.evaluate("document.hasFocus()") == true);
+    page.wait_until_ready_for_keys();
     let mut person = Viewer::holding(&Server::start(&machine));
     person.type_text(&format!("{PASSWORD}\n"));
     assert_has(&hermes(&machine, &snapshot)[0], "423");

@@ -20,11 +20,11 @@ fn l3_a_dead_xfce_part_comes_back_and_open_windows_stay() {
         assert!(machine.history().contains(&format!("crash: {part} was killed by SIGKILL")));
     }
     assert!(window.is_alive());
-    wait_until("the window manager to focus the terminal", || {
-        machine.on_screen("xdotool").args(["getactivewindow", "getwindowname"]).run().stdout == "witness\n"
+    // Keys go nowhere for the moment in which a new window manager adopts the window.
+    wait_until("the terminal to take keys, with no click", || {
+        holder.type_text("x");
+        !terminal.typed().is_empty()
     });
-    holder.type_text("still here");
-    terminal.expect("still here");
 }
 
 #[test]
