@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use procfs::ProcessCGroup;
 use procfs::process::{MountInfo, Process};
-use procfs::{Current as _, Meminfo, ProcessCGroup};
 
 use crate::os::file;
 
@@ -16,9 +16,11 @@ pub(super) struct Memory {
 impl Memory {
     /// `None` if nothing can be read.
     pub(super) fn now() -> Option<Self> {
-        let host = Meminfo::current()
-            .ok()
-            .and_then(|host| Some(Self::from_bytes(host.mem_available?, host.mem_total)));
+        let host = sysinfo::System::new().ok().and_then(|mut system| {
+            system.refresh_memory();
+            (system.total_memory() > 0)
+                .then(|| Self::from_bytes(system.available_memory(), system.total_memory()))
+        });
         let groups = enclosing_groups().unwrap_or_default();
         host.into_iter().chain(groups.iter().filter_map(|folder| of_group(folder))).reduce(|one, other| {
             Self {

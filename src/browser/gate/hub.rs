@@ -91,9 +91,8 @@ impl Hub {
     async fn do_job(&mut self, job: Job) {
         match (job, &mut self.exchange) {
             (Job::Call { method, params, reply }, _) => {
-                reply
-                    .send(self.fenced(async |exchange| exchange.call(method, params.clone()).await).await)
-                    .ok();
+                let result = self.fenced(async |exchange| exchange.call(method, params.clone()).await).await;
+                reply.send(result).ok();
             }
             (Job::List(reply), _) => drop(reply.send(self.fenced(Exchange::targets).await)),
             (Job::Show(reply), _) => drop(reply.send(self.fenced(pages::show).await)),

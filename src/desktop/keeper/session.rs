@@ -65,8 +65,8 @@ impl Session {
     /// Chooses a display and writes the files that the parts will read.
     pub(super) fn prepare(orders: &Orders, secrets: &Secrets) -> Result<Self, SessionError> {
         let state = StateDir::here().resolved()?;
-        let browser = Browser::find(&state.home()).map(|_| porter::dock_command());
-        xfce::seed(&state.xdg(), browser.as_deref())?;
+        let is_installed = Browser::find(&state.home()).is_some();
+        xfce::seed(&state.xdg(), xfce::DockBrowser { command: &porter::dock_command(), is_installed })?;
 
         // Without the lock we may lose a race for the number, and then choose again.
         let allocation = display::lock_allocation().inspect_err(|error| tracing::warn!("{error}")).ok();

@@ -18,20 +18,23 @@ struct Launcher {
     command: String,
 }
 
-pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> {
-    let browser = browser.map(|command| Launcher {
-        name: BROWSER,
-        icon: "org.xfce.webbrowser",
-        command: command.to_owned(),
-    });
+#[derive(Clone, Copy)]
+pub(in crate::desktop) struct DockBrowser<'a> {
+    pub(in crate::desktop) command: &'a str,
+    pub(in crate::desktop) is_installed: bool,
+}
+
+pub(super) fn seed(
+    config_home: &Path,
+    DockBrowser { command, is_installed }: DockBrowser<'_>,
+) -> os::Result<()> {
+    let browser = Launcher { name: BROWSER, icon: "org.xfce.webbrowser", command: command.to_owned() };
     let channel = channel_path(config_home);
     if channel.exists() {
         // The Browser's command holds for one start only. Hermes's launcher renews it too.
         let id = file::peek(&config_home.join(BROWSER_MARKER)).and_then(|id| id.parse().ok());
-        return match browser.zip(id.map(|id| entry_path(config_home, id))) {
-            Some((browser, path)) if path.exists() => write(&path, &browser.entry()),
-            _ => Ok(()),
-        };
+        let path = id.map(|id| entry_path(config_home, id)).filter(|path| path.exists());
+        return path.map_or(Ok(()), |path| write(&path, &browser.entry()));
     }
 
     let installed = |name, icon, program: &str| {
@@ -39,7 +42,7 @@ pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> 
     };
     let launchers = [
         installed("Terminal", "org.xfce.terminal", "xfce4-terminal"),
-        browser,
+        is_installed.then_some(browser),
         installed("Files", "org.xfce.thunar", "thunar"),
         installed("Text Editor", "org.xfce.mousepad", "mousepad"),
     ];

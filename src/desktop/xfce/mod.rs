@@ -5,10 +5,13 @@ mod dock;
 
 use std::path::Path;
 
-pub(super) use self::dock::panel_count;
+pub(super) use self::dock::{DockBrowser, panel_count};
 use crate::os::{self, file};
 
 const CHANNELS: &str = "xfce4/xfconf/xfce-perchannel-xml";
+
+/// Menu entries that would open another browser profile, where a login is of no use to the bot.
+const OTHER_BROWSERS: [&str; 4] = ["xfce4-web-browser", "chromium", "chromium-browser", "google-chrome"];
 
 macro_rules! seeds {
     ($($folder:expr, $name:literal;)*) => {
@@ -17,7 +20,7 @@ macro_rules! seeds {
 }
 
 /// Call it before xfconfd starts, which caches the channels and overwrites them.
-pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> {
+pub(super) fn seed(config_home: &Path, browser: DockBrowser<'_>) -> os::Result<()> {
     for (folder, name, content) in seeds! {
         CHANNELS, "xfwm4.xml";
         CHANNELS, "xsettings.xml";
@@ -26,12 +29,17 @@ pub(super) fn seed(config_home: &Path, browser: Option<&str>) -> os::Result<()> 
         "gtk-3.0", "settings.ini";
         "gtk-3.0", "gtk.css";
     } {
-        let path = config_home.join(folder).join(name);
-        if !path.exists() {
-            write(&path, content)?;
-        }
+        write_once(&config_home.join(folder).join(name), content)?;
+    }
+    for entry in OTHER_BROWSERS {
+        let path = config_home.join(format!(".local-share/applications/{entry}.desktop"));
+        write_once(&path, include_str!("seed/hidden.desktop"))?;
     }
     dock::seed(config_home, browser)
+}
+
+fn write_once(path: &Path, content: &str) -> os::Result<()> {
+    if path.exists() { Ok(()) } else { write(path, content) }
 }
 
 fn write(path: &Path, content: &str) -> os::Result<()> {
