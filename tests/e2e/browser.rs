@@ -308,6 +308,8 @@ fn b3_a_heavy_page_survives_a_small_dev_shm() {
     );
     page.call("Page.captureScreenshot", json!({}));
     assert_eq!(page.evaluate("document.querySelectorAll('canvas').length"), 40);
+    // Chromium 156 survives this page either way, so the flag that protects other versions is checked too.
+    assert_has(&browsers(&machine)[0].arguments.join(" "), "--disable-dev-shm-usage");
 }
 
 #[test]
