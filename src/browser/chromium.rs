@@ -20,7 +20,7 @@ pub(super) const PIPE_FLAG: &str = "--remote-debugging-pipe";
 
 const FLAGS: [&str; 13] = [
     PIPE_FLAG,
-    // Session cookies are kept across a restart only with this.
+    // With the `restore_on_startup` preference, this keeps session cookies across a restart.
     "--restore-last-session",
     "--hide-crash-restore-bubble",
     "--no-first-run",
@@ -159,7 +159,7 @@ async fn relay_output(output: ChildStderr) -> String {
 pub(crate) fn close_among(processes: &[Process], grace: Duration) {
     let mut browsers = Vec::new();
     for process in processes {
-        let line = process.arguments().join(" ");
+        let line = process.command_line();
         if line.starts_with("botscreen internal gate") {
             process.signal(Signal::TERM);
         } else if line.contains("--user-data-dir=") && !line.contains("--type=") {

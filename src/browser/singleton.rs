@@ -27,7 +27,7 @@ pub(crate) enum Occupant {
 impl Occupant {
     /// False for one with a debugging port of its own, or with no DevTools at all.
     pub(crate) fn has_pipe(&self) -> bool {
-        matches!(self, Self::Here(process) if process.arguments().join(" ").contains(PIPE_FLAG))
+        matches!(self, Self::Here(process) if process.command_line().contains(PIPE_FLAG))
     }
 }
 
@@ -47,10 +47,10 @@ impl Browser {
             fcntl_getlk(File::open(self.data.join(database)).ok()?, &FlockType::WriteLock.into()).ok()?
         });
         let named = name.rsplit_once('-').and_then(|(_, pid)| Process::open(pid.parse().ok()?));
-        // One that is just starting has locked nothing yet. Chromium rewrites its arguments as one string.
+        // One that is just starting has locked nothing yet.
         let flag = format!("--user-data-dir={} ", self.data.display());
         let here = named.filter(|process| {
-            (process.arguments().join(" ") + " ").contains(&flag)
+            (process.command_line() + " ").contains(&flag)
                 || lock_holder.and_then(|lock| lock.pid).is_some_and(|pid| pid.as_raw_pid() == process.pid())
         });
         here.map(Occupant::Here).or_else(|| lock_holder.map(|_| Occupant::Elsewhere(name)))

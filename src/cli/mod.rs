@@ -49,8 +49,8 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
     let screen = || anyhow::Ok(Screen::new(root()?.select(profile.as_deref())?));
     let agent = || anyhow::Ok(Agent::new(screen()?, false));
     match command {
-        Command::Up { install, server } => return serve::up(root()?, &screen()?, install, server),
-        Command::Serve(server) => serve::serve(root()?, &screen()?, server)?,
+        Command::Up { install, server } => return serve::up(&screen()?, install, server),
+        Command::Serve(server) => serve::serve(&screen()?, server)?,
         Command::Start => lifecycle::start(&screen()?)?,
         Command::Stop { force } => lifecycle::stop(&screen()?, force)?,
         Command::Release { force } => lifecycle::release(&screen()?, force)?,

@@ -8,13 +8,12 @@ use anyhow::bail;
 use super::arguments::ServerFlags;
 use super::output::say;
 use super::{install, lifecycle, reports};
-use crate::hermes::Root;
 use crate::screen::Screen;
 use crate::screen::install::Needs;
 use crate::server::{self, Address, Bound, Settings, Token};
 
-pub(super) fn serve(root: Root, screen: &Screen, flags: ServerFlags) -> anyhow::Result<()> {
-    let (settings, bound) = prepare(root, screen, flags)?;
+pub(super) fn serve(screen: &Screen, flags: ServerFlags) -> anyhow::Result<()> {
+    let (settings, bound) = prepare(screen, flags)?;
     let Bound::Listening(listener, _mark) = bound else {
         bail!("botscreen is already serving on {}", settings.address.listen.socket);
     };
@@ -30,7 +29,7 @@ pub(super) fn serve(root: Root, screen: &Screen, flags: ServerFlags) -> anyhow::
     run(listener, settings, &banner)
 }
 
-pub(super) fn up(root: Root, screen: &Screen, install: bool, flags: ServerFlags) -> anyhow::Result<ExitCode> {
+pub(super) fn up(screen: &Screen, install: bool, flags: ServerFlags) -> anyhow::Result<ExitCode> {
     let novnc_dir = flags.novnc.novnc_dir.clone();
     if install {
         let code = install::install_packages(screen, novnc_dir.as_deref(), true)?;
@@ -40,12 +39,10 @@ pub(super) fn up(root: Root, screen: &Screen, install: bool, flags: ServerFlags)
     }
     let needs = Needs::of(&screen.profile, novnc_dir.as_deref());
     if !needs.missing.is_empty() {
-        let remedy = needs.command.is_some().then_some("Run `botscreen up --install`.");
-        let remedies: Vec<_> = remedy.into_iter().chain(needs.advice).collect();
-        eprintln!("Missing: {}. {}", needs.missing.join(", "), remedies.join(" "));
+        eprintln!("Missing: {}. {}", needs.missing.join(", "), needs.remedy("Run `botscreen up --install`."));
     }
     // Before the start, so that a taken port does not leave a screen running unseen.
-    let (settings, bound) = prepare(root, screen, flags)?;
+    let (settings, bound) = prepare(screen, flags)?;
     lifecycle::start_quietly(screen)?;
     eprintln!("{}", reports::headline(&screen.status()));
 
@@ -67,9 +64,10 @@ pub(super) fn up(root: Root, screen: &Screen, install: bool, flags: ServerFlags)
     Ok(ExitCode::SUCCESS)
 }
 
-fn prepare(root: Root, screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings, Bound)> {
-    let token = Token::load(&root)?;
-    let bound = server::bind(&root, flags.listen.socket, &token)?;
+fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings, Bound)> {
+    let root = screen.profile.root();
+    let token = Token::load(root)?;
+    let bound = server::bind(root, flags.listen.socket, &token)?;
     let listening = match &bound {
         Bound::Listening(listener, _) => listener.local_addr()?,
         Bound::AlreadyServed => flags.listen.socket,
@@ -82,7 +80,7 @@ fn prepare(root: Root, screen: &Screen, mut flags: ServerFlags) -> anyhow::Resul
     flags.listen.socket = listening;
     let address = Address { listen: flags.listen, public: flags.public_url };
     Ok((
-        Settings { root, profile: screen.profile.clone(), address, token, novnc_dir: flags.novnc.novnc_dir },
+        Settings { profile: screen.profile.clone(), address, token, novnc_dir: flags.novnc.novnc_dir },
         bound,
     ))
 }

@@ -45,6 +45,11 @@ impl Process {
         self.entry.cmdline().unwrap_or_default()
     }
 
+    /// The arguments joined by spaces, which is also how Chromium rewrites its own.
+    pub(crate) fn command_line(&self) -> String {
+        self.arguments().join(" ")
+    }
+
     /// A variable of the environment that the process started with.
     pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
         self.entry.environ().ok()?.remove(std::ffi::OsStr::new(name))

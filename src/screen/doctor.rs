@@ -74,8 +74,7 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
 }
 
 fn how_to_install(needs: &Needs) -> String {
-    let command = needs.command.as_ref().map(|_| "Run `botscreen install`.");
-    command.into_iter().chain(needs.advice.iter().copied()).collect::<Vec<_>>().join(" ")
+    needs.remedy("Run `botscreen install`.")
 }
 
 fn packages(needs: &Needs) -> Verdict {

@@ -1,4 +1,4 @@
-//! Starting and stopping. Both hold `start.lock` throughout, and both begin by repairing whatever
+//! Starting and stopping. Both hold `start.lock` throughout, and both repair whatever
 //! a killed command or keeper left behind.
 
 use std::fs::File;

@@ -61,7 +61,7 @@ async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Respon
     if credential != Credential::Right {
         return unauthorized();
     }
-    let root = &app.settings.root;
+    let root = app.settings.profile.root();
     let rows = root.profiles().into_iter().map(|profile| Row {
         name: profile.name().to_owned(),
         path: profile.key(),

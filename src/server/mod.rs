@@ -30,13 +30,12 @@ pub(crate) use self::bind::{Bound, bind};
 use self::news::News;
 use self::tickets::Tickets;
 pub(crate) use self::token::Token;
-use crate::hermes::{Profile, Root};
+use crate::hermes::Profile;
 
 /// How often an open socket is pinged, so that proxies do not take a still screen for a dead link.
 const PING_PERIOD: Duration = Duration::from_secs(10);
 
 pub(crate) struct Settings {
-    pub(crate) root: Root,
     /// The profile of calls that name none.
     pub(crate) profile: Profile,
     pub(crate) address: Address,
@@ -65,7 +64,7 @@ pub(crate) async fn serve(
         // A keystroke is one small write, and must not wait for another.
         connection.set_nodelay(true).ok();
     });
-    let news = News::start(settings.root.clone(), settings.profile.clone());
+    let news = News::start(settings.profile.clone());
     let app = Arc::new(App { settings, news, tickets: Mutex::default(), shutdown: watch::Sender::new(()) });
 
     on_ready();

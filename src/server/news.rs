@@ -33,9 +33,9 @@ pub(super) struct News {
 type Watched = HashMap<WatchDescriptor, Arc<Feed>>;
 
 impl News {
-    pub(super) fn start(root: Root, launch_profile: Profile) -> Arc<Self> {
+    pub(super) fn start(launch_profile: Profile) -> Arc<Self> {
         let news = Arc::new(Self {
-            root,
+            root: launch_profile.root().clone(),
             launch_profile,
             events: broadcast::Sender::new(1024),
             feeds: Mutex::default(),

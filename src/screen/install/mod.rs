@@ -34,6 +34,12 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
+    /// What to tell the user: `instruction` if there is anything to install, then the advice.
+    pub(crate) fn remedy(&self, instruction: &str) -> String {
+        let instruction = self.command.is_some().then_some(instruction);
+        instruction.into_iter().chain(self.advice.iter().copied()).collect::<Vec<_>>().join(" ")
+    }
+
     pub(crate) fn of(profile: &Profile, novnc_dir: Option<&Path>) -> Self {
         let distribution = Distribution::detect();
         let mut missing = desktop::missing_programs();

@@ -63,7 +63,7 @@ fn read<P: DeserializeOwned>(
 
     let settings = &caller.app.settings;
     let profile = match name.filter(|name| !name.trim().is_empty()) {
-        Some(name) => settings.root.profile(&name)?,
+        Some(name) => settings.profile.root().profile(&name)?,
         None => settings.profile.clone(),
     };
     Ok((caller.app.news.feed(profile), own))
