@@ -121,12 +121,14 @@ fn launcher(state: &StateDir) -> Option<Process> {
 
 /// Hermes's test for a screen's X server: an Xvnc with the socket's path among its arguments.
 pub(super) fn serves(process: &Process, state: &StateDir) -> bool {
-    let is_socket = |path: &Path| {
-        path.is_absolute()
-            && path.file_name() == state.rfb_socket().file_name()
-            && path.parent().and_then(|folder| state.is_at(folder)) == Some(true)
-    };
+    let is_socket = |path: &Path| names(process, path, state, &state.rfb_socket());
     let arguments = process.arguments();
     arguments.first().is_some_and(|program| program.contains("Xvnc"))
         && arguments.iter().any(|argument| is_socket(Path::new(argument)))
+}
+
+/// Says whether a process means by `path` this very `file` of the state folder.
+pub(super) fn names(process: &Process, path: &Path, state: &StateDir, file: &Path) -> bool {
+    path.file_name() == file.file_name()
+        && path.parent().and_then(|folder| state.is_at(&process.resolve(folder)?)) == Some(true)
 }

@@ -58,8 +58,10 @@ fn family(state: &StateDir, leader: Option<&Process>, also: impl Fn(&Process) ->
 /// The screen's memory in bytes, with shared pages counted once. It includes what the agent has
 /// opened on the screen.
 pub(crate) fn memory(state: &StateDir, owner: &Process) -> u64 {
-    let is_guest =
-        |process: &Process| process.variable("XAUTHORITY").is_some_and(|path| path == state.xauthority());
+    let is_guest = |process: &Process| {
+        let cookie = process.variable("XAUTHORITY");
+        cookie.is_some_and(|path| owner::names(process, path.as_ref(), state, &state.xauthority()))
+    };
     family(state, Some(owner), is_guest).iter().filter_map(Process::memory).sum()
 }
 

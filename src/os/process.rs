@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
@@ -48,6 +49,11 @@ impl Process {
     /// The arguments joined by spaces, which is also how Chromium rewrites its own.
     pub(crate) fn command_line(&self) -> String {
         self.arguments().join(" ")
+    }
+
+    /// Where an absolute path of the process leads. In a container, that is not where it leads for us.
+    pub(crate) fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        Some(Path::new(&format!("/proc/{}/root", self.pid())).join(path.strip_prefix("/").ok()?))
     }
 
     /// A variable of the environment that the process started with.

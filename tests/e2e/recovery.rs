@@ -185,7 +185,8 @@ fn screens_outlive_the_server_that_started_them() {
 fn a_screen_of_hermes_own_launcher_is_viewed_captured_and_stopped() {
     let machine = Machine::new();
     machine.script("launcher", include_str!("scripts/hermes-launcher.sh"));
-    machine.sh("setsid -f launcher >/dev/null 2>&1");
+    machine
+        .sh("mkdir $HERMES_HOME/bot-desktop; setsid -f launcher >$HERMES_HOME/bot-desktop/launcher.log 2>&1");
     let pid = wait_for("the launcher to publish", || hermes_sees_it_running(&machine));
     assert_has(&machine.run("start").ok(), &format!("running on DISPLAY :33 (1440x900), pid {pid}"));
 
@@ -206,6 +207,20 @@ fn a_screen_of_hermes_own_launcher_is_viewed_captured_and_stopped() {
     assert_eq!(machine.run("stop --force").ok(), "default: stopped\n");
     machine.assert_nothing_runs();
     assert!(!machine.state("launcher.pid").exists());
+}
+
+#[test]
+fn a_screen_with_the_same_path_in_another_container_is_left_alone() {
+    let machine = Machine::new();
+    machine.script("launcher", include_str!("scripts/hermes-launcher.sh"));
+    machine
+        .sh("setsid -f unshare --mount sh -c 'mount -t tmpfs tmpfs $HERMES_HOME; launcher' >/dev/null 2>&1");
+    machine.only("xfwm4");
+    let theirs = machine.only("Xvnc");
+
+    machine.run("start").ok();
+    machine.run("stop").ok();
+    assert!(theirs.is_alive());
 }
 
 #[test]

@@ -11,7 +11,7 @@ awk -v pid=$$ -v hz="$(getconf CLK_TCK)" '/^btime/ { boot = $2 } END { printf "%
 xauth add "$DISPLAY" MIT-MAGIC-COOKIE-1 "$(mcookie)"
 Xvnc "$DISPLAY" -geometry 1440x900 -depth 24 -rfbport -1 -rfbunixpath "$state/rfb.sock" -SecurityTypes None \
   -auth "$XAUTHORITY" -nolisten tcp -noreset -AlwaysShared -SendCutText=0 &
-until xdpyinfo; do sleep 0.02; done
+until xdpyinfo >/dev/null; do sleep 0.02; done
 printf 'DISPLAY=%s\nXAUTHORITY=%s\n' "$DISPLAY" "$XAUTHORITY" >"$state/env.tmp"
 mv "$state/env.tmp" "$state/env"
 dbus-run-session xfwm4 --sm-client-disable --compositor=off
