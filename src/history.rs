@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::hermes::StateDir;
-use crate::lease::Lease;
+use crate::lease::{Help, Lease};
 use crate::os::{self, Step, file};
 
 /// A full file replaces the one before it, so the history takes at most twice this.
@@ -51,6 +51,14 @@ impl Entry {
         if let Err(error) = append(&state.history(), &file::encode_record(self)) {
             tracing::warn!("{error}");
         }
+    }
+}
+
+/// Does for a change of holder that another program has made what our own changes do themselves.
+pub(crate) fn note_foreign_change(state: &StateDir, before: &Lease, after: &Lease) {
+    Entry::of_change(before, after, "by another program").record(state);
+    if after.agent_may_act() {
+        Help::withdraw_if_answered(state, after);
     }
 }
 

@@ -12,6 +12,10 @@ mod server;
 // Use cases
 mod screen;
 
+// Sandboxes
+mod place;
+mod tether;
+
 // Inside a screen
 mod browser;
 mod desktop;

@@ -24,3 +24,14 @@ need_packages() {
   # shellcheck disable=SC2086 # one word for each package
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $missing
 }
+
+# Installs packages into the folder of this name.
+from_conda_forge() {
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is needed, to install these from conda-forge: $*" >&2
+    exit 1
+  fi
+  folder=$tools/$1
+  shift
+  micromamba create -qy -p "$folder" -c conda-forge "$@"
+}

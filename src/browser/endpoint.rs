@@ -71,9 +71,28 @@ pub(crate) fn port(profile: &Profile) -> os::Result<u16> {
     Ok(port)
 }
 
+/// Listens on `port`, or on any if it is taken: that must not cost the screen, and `doctor` reports it.
+pub(crate) fn listen(port: u16) -> Option<TcpListener> {
+    let listen = |port| {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .inspect_err(|error| tracing::warn!(%error, "cannot open DevTools port {port}"))?;
+        listener.set_nonblocking(true).map(|()| listener)
+    };
+    listen(port).or_else(|_| listen(0)).ok()
+}
+
 impl Browser {
+    /// Points agents that look in the browser profile at the gate, unless another Chromium is there.
+    pub(crate) fn advertise_if_vacant(&self, port: u16) {
+        if self.occupant().is_none()
+            && let Err(error) = self.advertise(port)
+        {
+            tracing::warn!("{error}");
+        }
+    }
+
     /// Writes the file in which Hermes and agent-browser look for a running browser's port.
-    pub(crate) fn advertise(&self, port: u16) -> os::Result<()> {
+    pub(super) fn advertise(&self, port: u16) -> os::Result<()> {
         file::create_private_dir(&self.data)?;
         file::replace(&self.data.join("DevToolsActivePort"), format!("{port}\n{BROWSER_PATH}"))
     }
@@ -91,9 +110,13 @@ pub(crate) fn open(port: u16, address: Option<&str>) -> Result<(), EndpointError
         },
     );
     let request = ureq::put(url(port) + &path).config().proxy(None).http_status_as_error(false);
+    // The answer may come from a sandbox, which must not send us to other addresses of this host.
+    let request = request.max_redirects(0);
     let mut response = request.timeout_global(Some(Duration::from_secs(90))).build().send_empty()?;
     if response.status().is_success() {
         return Ok(());
     }
-    Err(EndpointError::Refused(response.body_mut().read_to_string()?.trim().to_owned()))
+    Err(EndpointError::Refused(os::quote(
+        &response.body_mut().with_config().limit(file::MAX_STATE_FILE).read_to_string()?,
+    )))
 }

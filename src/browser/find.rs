@@ -6,7 +6,7 @@ use crate::hermes::{StateDir, Variables};
 use crate::os::file;
 
 const EXECUTABLE: &str = "AGENT_BROWSER_EXECUTABLE_PATH";
-const DATA: &str = "AGENT_BROWSER_PROFILE";
+pub(crate) const DATA: &str = "AGENT_BROWSER_PROFILE";
 const MANAGED: &str = "PLAYWRIGHT_BROWSERS_PATH";
 
 /// The variables that steer the search.

@@ -8,5 +8,5 @@ mod preferences;
 mod singleton;
 
 pub(crate) use chromium::close_among;
-pub(crate) use find::{Browser, VARIABLES};
+pub(crate) use find::{Browser, DATA, VARIABLES};
 pub(crate) use singleton::Occupant;

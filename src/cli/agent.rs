@@ -1,9 +1,6 @@
-//! The agent's side: `env`, `exec`, `screenshot` and `connect hermes`.
+//! The agent's side: `env`, `screenshot` and `connect hermes`.
 
-use std::ffi::OsString;
-use std::os::unix::process::CommandExt as _;
 use std::path::Path;
-use std::process::{Command, ExitCode};
 
 use anyhow::bail;
 
@@ -19,6 +16,9 @@ const JPEG_QUALITY: u8 = 90;
 
 pub(super) fn env(agent: &Agent, format: Format) -> anyhow::Result<()> {
     let variables = agent.variables()?;
+    if agent.screen.is_in_sandbox() {
+        eprintln!("These hold inside the sandbox. From this host, use `botscreen exec`.");
+    }
     if format.json {
         return output::json(&variables);
     }
@@ -26,19 +26,6 @@ pub(super) fn env(agent: &Agent, format: Format) -> anyhow::Result<()> {
         say!("export {}={}", shlex::try_quote(&name)?, shlex::try_quote(&value)?)?;
     }
     Ok(say!("unset {}", FOREIGN.join(" "))?)
-}
-
-/// Becomes the program, so its status, signals and terminal are all its own.
-pub(super) fn exec(agent: &Agent, words: &[OsString]) -> anyhow::Result<ExitCode> {
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).envs(agent.variables_for_a_run()?);
-    for name in FOREIGN {
-        command.env_remove(name);
-    }
-    let error = command.exec();
-    eprintln!("botscreen: cannot run {}: {error}", words[0].display());
-    // As a shell would.
-    Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
 }
 
 pub(super) fn screenshot(agent: &Agent, file: &Path) -> anyhow::Result<()> {

@@ -31,12 +31,19 @@ pub(super) enum Command {
         server: ServerFlags,
     },
     /// Start the screen, and return once its desktop is usable
-    Start,
+    Start {
+        /// Which one is meant, if Hermes runs several containers for the profile
+        #[arg(long, value_name = "NAME")]
+        container: Option<String>,
+    },
     /// Stop the screen and all that runs on it
     Stop {
         /// Even if a person has control
         #[arg(long)]
         force: bool,
+        /// If its sandbox cannot be reached, give up on it and leave whatever runs there
+        #[arg(long)]
+        forget: bool,
     },
     /// Show the screen's state; exits with 1 unless it is running
     Status(Format),
@@ -97,6 +104,9 @@ pub(super) enum Command {
         #[command(flatten)]
         novnc: NovncFlag,
     },
+    /// Say which image the profile's Docker container is to run
+    #[command(subcommand)]
+    Image(ImageCommand),
     /// Manage profiles without Hermes
     #[command(subcommand)]
     Profile(ProfileCommand),
@@ -111,6 +121,14 @@ pub(super) enum Command {
 pub(super) enum ProfileCommand {
     /// Make a new, empty profile
     Create { name: String },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Subcommand)]
+pub(super) enum ImageCommand {
+    /// Move to the new image; what was installed in the old container is lost
+    Switch,
+    /// Stay with the image that the container has
+    Keep,
 }
 
 #[derive(Debug, Subcommand)]
@@ -135,9 +153,17 @@ pub(super) enum ConnectCommand {
 }
 
 /// The parts that this program plays when it runs itself. They are not an interface.
-#[derive(Debug, Clone, Copy, Subcommand)]
+#[derive(Debug, Subcommand)]
 pub(super) enum Role {
     Keeper,
+    Tether,
+    Anchor {
+        screen: String,
+    },
+    Identify {
+        #[arg(long)]
+        exact: bool,
+    },
     AwaitDesktop,
     Tidy,
     Gate {

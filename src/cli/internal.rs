@@ -1,16 +1,21 @@
 //! The hidden subcommands, under which the program runs as a keeper or one of its helpers.
 
 use super::arguments::Role;
+use super::output::say;
 use crate::browser::gate;
 use crate::desktop::keeper;
 use crate::desktop::x11::Display;
 use crate::hermes::StateDir;
+use crate::{place, tether};
 
 pub(super) fn run(role: Role) -> anyhow::Result<()> {
     // Run as /proc/self/exe, we would show up in `top` as "exe".
     nix::sys::prctl::set_name(c"botscreen")?;
     match role {
         Role::Keeper => keeper::run(),
+        Role::Tether => tether::host::run(),
+        Role::Anchor { screen } => tether::anchor::run(&screen)?,
+        Role::Identify { exact } => say!("{}", place::identity(exact)?)?,
         Role::AwaitDesktop => Display::connect_here()?.await_desktop(&StateDir::here())?,
         Role::Gate { show } => gate::run(show)?,
         Role::DockIcon { keeper } => keeper::press_dock_icon(keeper),

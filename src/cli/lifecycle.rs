@@ -1,27 +1,52 @@
-//! `start`, `stop` and `release`.
+//! `start`, `stop`, `release` and `image`.
 
 use anyhow::{Context as _, anyhow};
 
+use super::arguments::ImageCommand;
 use super::output::{self, say};
 use super::reports;
 use crate::lease::Request;
 use crate::screen::{Error, Screen};
 
-pub(super) fn start(screen: &Screen) -> anyhow::Result<()> {
+pub(super) fn start(screen: &Screen, container: Option<&str>) -> anyhow::Result<()> {
+    container.map(|name| screen.choose_container(name)).transpose()?;
     start_quietly(screen)?;
     Ok(say!("{}", reports::headline(&screen.status()))?)
 }
 
 pub(super) fn start_quietly(screen: &Screen) -> anyhow::Result<()> {
-    output::while_spinning("Starting the desktop", || screen.start())
+    output::while_spinning("Starting the desktop", |progress| screen.start(progress))
         .with_context(|| format!("cannot start screen {:?}", screen.profile.name()))
 }
 
-pub(super) fn stop(screen: &Screen, force: bool) -> anyhow::Result<()> {
+pub(super) fn stop(screen: &Screen, force: bool, forget: bool) -> anyhow::Result<()> {
     let name = screen.profile.name();
-    let stopped =
-        screen.stop(force).map_err(suggest_force).with_context(|| format!("cannot stop screen {name:?}"))?;
-    Ok(say!("{name}: {}", if stopped { "stopped" } else { "was not running" })?)
+    let outcome = match screen.stop(force) {
+        Ok(true) => Ok("stopped"),
+        Ok(false) => Ok("was not running"),
+        Err(error @ (Error::Remote(_) | Error::Place(_))) if !forget => {
+            Err(anyhow!("{error}\nIf the sandbox is gone for good, pass --forget."))
+        }
+        Err(Error::Remote(_) | Error::Place(_)) => {
+            screen.forget_sandbox().map(|()| "forgotten; it may still run in its sandbox").map_err(Into::into)
+        }
+        Err(error) => Err(suggest_force(error)),
+    };
+    Ok(say!("{name}: {}", outcome.with_context(|| format!("cannot stop screen {name:?}"))?)?)
+}
+
+pub(super) fn image(screen: &Screen, answer: ImageCommand) -> anyhow::Result<()> {
+    let approve = answer == ImageCommand::Switch;
+    let switch =
+        output::while_spinning("Asking Docker", |progress| screen.answer_image_switch(approve, progress))?;
+    let outcome = match (approve, switch.is_ours) {
+        (false, _) => format!("keeping {}", switch.current_image),
+        (true, true) => format!("switched to {}", switch.target_image),
+        (true, false) => {
+            format!("set to {}; Hermes recreates the container when it next uses it", switch.target_image)
+        }
+    };
+    Ok(say!("{}: {}", screen.profile.name(), output::inert(&outcome))?)
 }
 
 pub(super) fn release(screen: &Screen, force: bool) -> anyhow::Result<()> {

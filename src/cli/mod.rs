@@ -51,8 +51,9 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
     match command {
         Command::Up { install, server } => return serve::up(&screen()?, install, server),
         Command::Serve(server) => serve::serve(&screen()?, server)?,
-        Command::Start => lifecycle::start(&screen()?)?,
-        Command::Stop { force } => lifecycle::stop(&screen()?, force)?,
+        Command::Start { container } => lifecycle::start(&screen()?, container.as_deref())?,
+        Command::Image(answer) => lifecycle::image(&screen()?, answer)?,
+        Command::Stop { force, forget } => lifecycle::stop(&screen()?, force, forget)?,
         Command::Release { force } => lifecycle::release(&screen()?, force)?,
         Command::Status(format) => return reports::status(&screen()?, format),
         Command::List(format) => reports::list(&root()?, format)?,
@@ -65,7 +66,7 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
             return install::install(&screen()?, novnc.novnc_dir.as_deref(), yes);
         }
         Command::Env(format) => agent::env(&agent()?, format)?,
-        Command::Exec { command } => return agent::exec(&agent()?, &command),
+        Command::Exec { command } => return Ok(agent()?.exec(&command)?.into()),
         Command::Screenshot { file } => agent::screenshot(&agent()?, &file)?,
         Command::Browser(BrowserCommand::Open { url }) => agent()?.open_url(url.as_deref())?,
         Command::Browser(BrowserCommand::Endpoint) => say!("{}", agent()?.browser_endpoint()?)?,

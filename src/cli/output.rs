@@ -6,6 +6,8 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
+use crate::place::Progress;
+use crate::tether::RemoteError;
 use crate::{os, screen};
 
 /// `println!` that returns an error where that would panic, as when piped into `head`.
@@ -19,7 +21,9 @@ pub(super) use say;
 
 pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let kind = match error.downcast_ref() {
-        Some(screen::Error::Os(error)) => Some(os::Error::kind(error)),
+        Some(screen::Error::Os(error) | screen::Error::Remote(RemoteError::Os(error))) => {
+            Some(os::Error::kind(error))
+        }
         _ => error.downcast_ref().map(io::Error::kind),
     };
     kind == Some(io::ErrorKind::BrokenPipe)
@@ -49,11 +53,11 @@ pub(super) fn inert(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// Shows a spinner while `work` runs, if stderr is a terminal.
-pub(super) fn while_spinning<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
+/// Shows a spinner while `work` runs, if stderr is a terminal. Its steps go to stderr in any case.
+pub(super) fn while_spinning<T>(message: &'static str, work: impl FnOnce(Progress<'_>) -> T) -> T {
     let spinner = ProgressBar::new_spinner().with_message(message);
     spinner.enable_steady_tick(Duration::from_millis(100));
-    let outcome = work();
+    let outcome = work(&|step| spinner.suspend(|| eprintln!("{step}")));
     spinner.finish_and_clear();
     outcome
 }

@@ -12,6 +12,7 @@ use crate::desktop::keeper::StopCause;
 use crate::hermes::Root;
 use crate::history::{Entry, Event};
 use crate::lease::{Holder, Lease};
+use crate::place::docker::ImageSwitch;
 use crate::screen::doctor::{self, Level};
 use crate::screen::{Screen, Status};
 
@@ -19,11 +20,14 @@ pub(super) fn headline(status: &Status) -> String {
     let state = match &status.display {
         Some(display) => format!("running on DISPLAY {display} ({})", status.geometry),
         None if status.state != State::Stopped => status.state.to_string(),
+        None if status.placement != "gateway" => "not running".to_owned(),
         None if status.installed => "installed, not running".to_owned(),
         None => "packages missing".to_owned(),
     };
     let pid = status.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
-    format!("{}: {state}{pid}", status.profile)
+    let place =
+        status.placement.strip_prefix("terminal:").map(|backend| format!(", in its {backend} sandbox"));
+    format!("{}: {state}{pid}{}", status.profile, inert(&place.unwrap_or_default()))
 }
 
 fn control(lease: &Lease) -> String {
@@ -45,23 +49,30 @@ pub(super) fn status(screen: &Screen, format: Format) -> anyhow::Result<ExitCode
             ("control", Some(control(&status.lease))),
             ("reason", Some(status.lease.reason.clone()).filter(|reason| !reason.is_empty())),
             ("needs you", status.needs_you.clone().map(|help| help.reason)),
-            ("missing", Some(status.missing.join(", ")).filter(|_| !status.installed)),
+            ("missing", Some(status.missing.join(", ")).filter(|missing| !missing.is_empty())),
             ("install", status.install_command.clone()),
             (
                 "browser",
                 status
                     .browser
                     .clone()
-                    .or_else(|| Some("none that can show a window; see `botscreen doctor`".to_owned())),
+                    .or_else(|| Some("none that can show a window; see `botscreen doctor`".to_owned()))
+                    .filter(|_| status.placement == "gateway"),
             ),
-            ("stopped", noteworthy_stop.map(|stop| stop.detail)),
+            ("stopped", noteworthy_stop.map(|stop| stop.detail).filter(|why| Some(why) != status.blocker.as_ref())),
             (
                 "warning",
                 screen.connection_is_stale().then(|| {
                     "Hermes is wired to another profile's screen; see `botscreen doctor`".to_owned()
                 }),
             ),
-            ("cannot start", status.blocker.clone()),
+            (if status.state == State::Unreachable { "cause" } else { "cannot start" }, status.blocker.clone()),
+            (
+                "image",
+                status.image_switch.as_ref().map(|ImageSwitch { current_image, target_image, .. }| {
+                    format!("{current_image}, not {target_image}; run `botscreen image switch` or `botscreen image keep`")
+                }),
+            ),
         ];
         for (label, text) in details {
             text.map(|text| say!("  {label}: {}", inert(&text))).transpose()?;
@@ -77,9 +88,16 @@ pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
         status: Status,
         memory_mb: Option<u64>,
     }
-    let screens = root.profiles().into_iter().map(Screen::new);
-    let rows: Vec<_> =
-        screens.map(|screen| Row { status: screen.status(), memory_mb: screen.memory_mb() }).collect();
+    let row = |screen: Screen| Row { status: screen.status(), memory_mb: screen.memory_mb() };
+    // Side by side, so that a sandbox which does not answer holds up no other row.
+    let rows: Vec<_> = std::thread::scope(|scope| {
+        let asked: Vec<_> =
+            root.profiles().into_iter().map(|profile| scope.spawn(|| row(Screen::new(profile)))).collect();
+        asked
+            .into_iter()
+            .map(|row| row.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
     if format.json {
         return output::json(&rows);
     }
@@ -89,12 +107,13 @@ pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
         [
             status.profile,
             status.state.to_string(),
+            inert(status.placement.strip_prefix("terminal:").unwrap_or("host")),
             or_dash(status.display),
             or_dash(memory),
             control(&status.lease),
         ]
     });
-    Ok(output::table(["PROFILE", "STATE", "DISPLAY", "MEMORY", "CONTROL"], cells.collect())?)
+    Ok(output::table(["PROFILE", "STATE", "PLACE", "DISPLAY", "MEMORY", "CONTROL"], cells.collect())?)
 }
 
 pub(super) fn history(screen: &Screen, format: Format) -> anyhow::Result<()> {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use super::DisplayNumber;
-use crate::browser;
+use super::keeper::Guest;
+use crate::browser::{self, Browser};
 use crate::hermes::StateDir;
 use crate::os::{self, file};
 
 /// Names the state folder in the environment of every process of a screen.
-pub(super) const MARKER: &str = "BOTSCREEN_SCREEN";
+pub(crate) const MARKER: &str = "BOTSCREEN_SCREEN";
 
 const INHERITED: [&str; 13] = [
     "HOME",
@@ -34,6 +35,17 @@ const ONLY_X11: [(&str, &str); 3] =
 
 /// Variables that would lead a program to a person's own desktop.
 pub(crate) const FOREIGN: [&str; 3] = ["WAYLAND_DISPLAY", "WAYLAND_SOCKET", "SESSION_MANAGER"];
+
+/// The variables that may come out of a sandbox.
+const REPORTED: [&str; 7] = [
+    "DISPLAY",
+    "XAUTHORITY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_DATA_HOME",
+    browser::DATA,
+];
 
 pub(super) const FIXED: [(&str, &str); 6] = [
     ("XDG_CURRENT_DESKTOP", "XFCE"),
@@ -63,7 +75,7 @@ pub(super) fn inherited() -> BTreeMap<String, OsString> {
 }
 
 /// The variables that bind a program to a screen.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Published {
     pub(crate) display: DisplayNumber,
     variables: BTreeMap<String, String>,
@@ -71,7 +83,7 @@ pub(crate) struct Published {
 
 impl Published {
     /// `state` must be absolute.
-    pub(super) fn new(state: &StateDir, display: DisplayNumber, bus: &str) -> Self {
+    pub(super) fn new(state: &StateDir, display: DisplayNumber, bus: &str, guest: Option<&Guest>) -> Self {
         let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
         let variables = [
             ("DISPLAY", display.to_string()),
@@ -81,7 +93,20 @@ impl Published {
             ("XDG_CACHE_HOME", text(state.xdg().join(".cache"))),
             ("XDG_DATA_HOME", text(state.xdg().join(".local-share"))),
         ];
-        Self { display, variables: variables.map(|(name, value)| (name.to_owned(), value)).into() }
+        let browser = guest.map(|guest| (browser::DATA, text(guest.browser_data.clone())));
+        let variables = variables.into_iter().chain(browser).map(|(name, value)| (name.to_owned(), value));
+        Self { display, variables: variables.collect() }
+    }
+
+    /// What a sandbox says that it has published. Hermes gives each variable in `env` to the programs
+    /// that it runs, so only those that a screen needs are kept.
+    pub(crate) fn reported(mut variables: BTreeMap<String, String>) -> Option<Self> {
+        variables.retain(|name, value| {
+            REPORTED.contains(&name.as_str())
+                && value.len() <= 1024
+                && !value.contains(|c: char| c.is_whitespace() && c != ' ' || c.is_control())
+        });
+        Some(Self { display: DisplayNumber::parse(variables.get("DISPLAY")?)?, variables })
     }
 
     pub(super) fn load(state: &StateDir) -> Option<Self> {
@@ -98,8 +123,34 @@ impl Published {
         self.variables.clone().into_iter().chain(fixed).collect()
     }
 
-    pub(super) fn save(&self, state: &StateDir) -> os::Result<()> {
+    /// The same, and what leads a program to the screen's browser.
+    pub(crate) fn binding_with(&self, browser: Option<&Browser>) -> BTreeMap<String, String> {
+        let paths = browser.into_iter().flat_map(Browser::variables);
+        self.binding()
+            .into_iter()
+            .chain(paths.map(|(name, path)| (name.to_owned(), path.display().to_string())))
+            .collect()
+    }
+
+    pub(crate) fn save(&self, state: &StateDir) -> os::Result<()> {
         let lines: Vec<_> = self.variables.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
         file::replace(&state.env(), lines.concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sandbox_cannot_put_variables_of_its_own_on_the_host() {
+        let said = [
+            ("DISPLAY", ":20"),
+            ("LD_PRELOAD", "/tmp/x.so"),
+            ("XAUTHORITY", "/tmp/x\nPATH=/tmp"),
+            ("XDG_DATA_HOME", "/tmp/x\u{2028}PATH=/tmp"),
+        ];
+        let kept = Published::reported(said.map(|(name, value)| (name.to_owned(), value.to_owned())).into());
+        assert_eq!(kept.unwrap().variables.into_keys().collect::<Vec<_>>(), ["DISPLAY"]);
     }
 }

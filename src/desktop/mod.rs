@@ -2,7 +2,11 @@
 
 mod display;
 mod environment;
+mod exec;
+mod idle;
 pub(crate) mod keeper;
+pub(crate) mod lifecycle;
+mod logs;
 mod owner;
 mod parts;
 pub(crate) mod processes;
@@ -11,6 +15,9 @@ mod xauthority;
 mod xfce;
 
 pub(crate) use display::{DisplayNumber, runtime_folder};
-pub(crate) use environment::{FOREIGN, Published};
-pub(crate) use owner::{Owner, Presence, State};
-pub(crate) use parts::missing_programs;
+pub(crate) use environment::{FOREIGN, MARKER, Published};
+pub(crate) use exec::{bound_command, exec_failure};
+pub(crate) use idle::IdleWatch;
+pub(crate) use logs::copy_log;
+pub(crate) use owner::{Owner, Presence, State, claim};
+pub(crate) use parts::{missing_programs, programs};

@@ -24,6 +24,8 @@ pub(crate) enum State {
     Recovering,
     Stopping,
     Stopped,
+    /// Its sandbox does not answer. The screen may well be running there.
+    Unreachable,
 }
 
 impl fmt::Display for State {
@@ -35,21 +37,25 @@ impl fmt::Display for State {
 #[derive(Debug)]
 pub(crate) enum Owner {
     Keeper(Process),
-    /// A keeper in another pid namespace, as when containers share a home.
-    HiddenKeeper,
+    /// It stands in for a keeper that is in a sandbox.
+    Tether(Process),
+    /// A keeper or tether in another pid namespace, as when containers share a home.
+    Hidden,
     /// Hermes's own launcher script.
     Launcher(Process),
 }
 
 impl Owner {
     pub(crate) fn find(state: &StateDir) -> Option<Self> {
-        keeper(state).or_else(|| launcher(state).map(Self::Launcher))
+        claimant(state, &state.keeper_lock(), Self::Keeper)
+            .or_else(|| claimant(state, &state.tether_lock(), Self::Tether))
+            .or_else(|| launcher(state).map(Self::Launcher))
     }
 
     pub(crate) fn process(&self) -> Option<&Process> {
         match self {
-            Self::Keeper(process) | Self::Launcher(process) => Some(process),
-            Self::HiddenKeeper => None,
+            Self::Keeper(process) | Self::Tether(process) | Self::Launcher(process) => Some(process),
+            Self::Hidden => None,
         }
     }
 }
@@ -85,34 +91,33 @@ impl Presence {
     }
 }
 
-/// Makes this process the screen's keeper for as long as the returned file is open.
+/// Makes this process the screen's keeper or tether for as long as the returned file is open.
 ///
 /// It is a POSIX record lock, because the kernel names such a lock's holder and no child inherits
-/// it. Closing any descriptor of the file drops it, so a keeper must not call [`Owner::find`].
-pub(super) fn claim(state: &StateDir) -> os::Result<File> {
-    let path = state.keeper_lock();
-    let lock = file::private().open(&path).step("open", &path)?;
-    fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive).step("lock", &path)?;
+/// it. Closing any descriptor of the file drops it, so the claimant must not call [`Owner::find`].
+pub(crate) fn claim(path: &Path) -> os::Result<File> {
+    let lock = file::private().open(path).step("open", path)?;
+    fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive).step("lock", path)?;
     Ok(lock)
 }
 
-fn keeper(state: &StateDir) -> Option<Owner> {
-    let lock = File::open(state.keeper_lock()).ok()?;
+fn claimant(state: &StateDir, lock: &Path, kind: fn(Process) -> Owner) -> Option<Owner> {
+    let lock = File::open(lock).ok()?;
     let holder = || fcntl_getlk(&lock, &FlockType::WriteLock.into()).ok().flatten();
     let Some(pid) = holder()?.pid else {
-        return Some(Owner::HiddenKeeper);
+        return Some(Owner::Hidden);
     };
     let process = Process::open(pid.as_raw_pid())?;
     // A copy made of hard links shares the lock, but the keeper works in the original.
     let elsewhere = state.is_at(StateDir::of_process(process.pid()).path()) == Some(false);
     // Asked again now that we hold the process: the pid could have been reused in between.
-    (holder()?.pid == Some(pid) && !elsewhere).then_some(Owner::Keeper(process))
+    (holder()?.pid == Some(pid) && !elsewhere).then(|| kind(process))
 }
 
 /// The process in `launcher.pid`, if it leads the group of an Xvnc that serves this folder's socket.
 /// The kernel does not reuse a pid while a group bears it, which makes this proof of identity.
 fn launcher(state: &StateDir) -> Option<Process> {
-    let pid = file::peek(&state.launcher_pid())?.split_once(' ')?.0.parse().ok()?;
+    let pid = file::peek(&state.launcher_pid())?.split(' ').next()?.parse().ok()?;
     let launcher = Process::open(pid)?;
     let is_its_server =
         |process: Process| process.stat().is_some_and(|stat| stat.pgrp == pid) && serves(&process, state);

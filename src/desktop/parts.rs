@@ -70,10 +70,14 @@ impl fmt::Display for Part {
     }
 }
 
-/// The programs that a desktop needs and that are not on `PATH`.
+/// The programs that a desktop needs.
+pub(crate) fn programs() -> impl Iterator<Item = &'static str> {
+    [Part::XServer, Part::Bus].into_iter().chain(Part::XFCE).map(Part::program)
+}
+
+/// Those of them that are not on `PATH`.
 pub(crate) fn missing_programs() -> Vec<&'static str> {
-    let needed = [Part::XServer, Part::Bus].into_iter().chain(Part::XFCE).map(Part::program);
-    needed.filter(|program| which::which(program).is_err()).collect()
+    programs().filter(|program| which::which(program).is_err()).collect()
 }
 
 /// What the parts of one desktop have in common.
@@ -84,14 +88,16 @@ pub(super) struct Setting {
     pub(super) geometry: Geometry,
     pub(super) display: DisplayNumber,
     pub(super) bus: String,
+    pub(super) is_guest: bool,
 }
 
 fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Command {
     let here = StateDir::here();
     // Hermes knows a screen's X server by the absolute path. Where that is too long to bind, Xvnc
-    // gets it relative to the state folder, its working directory.
+    // gets it relative to the state folder, its working directory. So it does in a sandbox, where
+    // Hermes's stop kills whatever names the folder, with no time left for the browser to close.
     let socket: PathBuf = Some(setting.state.rfb_socket())
-        .filter(|path| path.as_os_str().len() <= MAX_SOCKET_PATH)
+        .filter(|path| path.as_os_str().len() <= MAX_SOCKET_PATH && !setting.is_guest)
         .unwrap_or_else(|| here.rfb_socket());
     command
         .arg(setting.display.to_string())

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::environment::{MARKER, Published};
-use super::{DisplayNumber, owner};
+use super::{DisplayNumber, Owner, owner};
 use crate::browser;
 use crate::hermes::StateDir;
 use crate::os::file;
@@ -57,12 +57,17 @@ fn family(state: &StateDir, leader: Option<&Process>, also: impl Fn(&Process) ->
 
 /// The screen's memory in bytes, with shared pages counted once. It includes what the agent has
 /// opened on the screen.
-pub(crate) fn memory(state: &StateDir, owner: &Process) -> u64 {
+pub(crate) fn memory(state: &StateDir) -> Option<u64> {
     let is_guest = |process: &Process| {
         let cookie = process.variable("XAUTHORITY");
         cookie.is_some_and(|path| owner::names(process, path.as_ref(), state, &state.xauthority()))
     };
-    family(state, Some(owner), is_guest).iter().filter_map(Process::memory).sum()
+    Some(
+        family(state, Some(Owner::find(state)?.process()?), is_guest)
+            .iter()
+            .filter_map(Process::memory)
+            .sum(),
+    )
 }
 
 /// Kills every process of the screen but the caller, with no warning.

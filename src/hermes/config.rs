@@ -1,11 +1,10 @@
 //! The settings of a screen: the `bot_desktop` section of a profile's `config.yaml`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::yaml::{self, Node};
-use super::{Geometry, Variables};
+use super::section::{Section, switch};
+use super::{Geometry, Placement, SshTerminal, Variables, terminal, yaml};
 use crate::os::{self, file};
 
 pub(super) const MAX_FILE: u64 = 1024 * 1024;
@@ -16,16 +15,10 @@ pub(crate) enum ConfigError {
     Syntax { file: PathBuf, cause: String },
     #[error("{}: {key} is {found}, but must be {accepted}", file.display())]
     Value { file: PathBuf, key: String, found: String, accepted: &'static str },
+    #[error("the variable {name} must be {accepted}")]
+    Variable { name: String, accepted: &'static str },
     #[error(transparent)]
     Os(#[from] os::Error),
-}
-
-/// Where a screen has to run.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Placement {
-    Host,
-    /// Inside the sandbox of the named terminal backend.
-    Sandbox(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -68,14 +61,15 @@ impl Config {
         read(home, |mut top| idle_stop(&mut top.section("bot_desktop")?))
     }
 
+    /// Reads the SSH keys alone, whichever backend is set.
+    pub(crate) fn load_ssh(home: &Path) -> Result<SshTerminal, ConfigError> {
+        read(home, |mut top| terminal::ssh(top.section("terminal")?))
+    }
+
     fn from_document(mut top: Section<'_>) -> Result<Self, ConfigError> {
-        let mut terminal = top.section("terminal")?;
+        let terminal = top.section("terminal")?;
         let mut ours = top.section("bot_desktop")?;
 
-        let backend = terminal
-            .take("backend", "the name of a backend, such as local", |name| Some(name.to_owned()))?
-            .or_else(|| Some(top.variables.get("TERMINAL_ENV")?.trim().to_lowercase()))
-            .filter(|backend| !matches!(backend.as_str(), "local" | ""));
         let on_host = ours.take("placement", "auto, gateway or terminal", |text| match text {
             "gateway" => Some(true),
             "auto" | "terminal" => Some(false),
@@ -90,8 +84,12 @@ impl Config {
                 .take("min_free_memory_mb", "a number of megabytes, or 0 for no check", megabytes)?
                 .unwrap_or(default.min_free_memory_mb),
             idle_stop: idle_stop(&mut ours)?,
-            placement: backend.filter(|_| on_host != Some(true)).map_or(Placement::Host, Placement::Sandbox),
-            unknown_keys: ours.entries.into_keys().collect(),
+            placement: if on_host == Some(true) {
+                Placement::Host
+            } else {
+                Placement::of_terminal(terminal)?
+            },
+            unknown_keys: ours.into_keys(),
         })
     }
 }
@@ -107,69 +105,6 @@ fn idle_stop(ours: &mut Section<'_>) -> Result<Option<Duration>, ConfigError> {
     let limit =
         ours.take("idle_stop_minutes", "a number of minutes, such as 30 or 0.5, or 0 for never", minutes)?;
     Ok(limit.map_or(Config::default().idle_stop, |limit| (!limit.is_zero()).then_some(limit)))
-}
-
-/// A mapping whose entries are taken out as they are understood.
-struct Section<'a> {
-    file: &'a Path,
-    variables: &'a Variables,
-    name: &'a str,
-    entries: BTreeMap<String, Node>,
-}
-
-impl<'a> Section<'a> {
-    fn new(file: &'a Path, variables: &'a Variables, name: &'a str, node: Node) -> Result<Self, ConfigError> {
-        match node {
-            Node::Map(entries) => Ok(Self { file, variables, name, entries }),
-            Node::Null => Ok(Self { file, variables, name, entries: BTreeMap::new() }),
-            other => Err(refuse(file, name.to_owned(), &other, "a section of `key: value` lines")),
-        }
-    }
-
-    fn section(&mut self, name: &'a str) -> Result<Self, ConfigError> {
-        Self::new(self.file, self.variables, name, self.entries.remove(name).unwrap_or(Node::Null))
-    }
-
-    /// `parse` gets the value expanded, trimmed and in lower case. A blank value counts as unset.
-    fn take<T>(
-        &mut self,
-        key: &str,
-        accepted: &'static str,
-        parse: impl Fn(&str) -> Option<T>,
-    ) -> Result<Option<T>, ConfigError> {
-        let node = self.entries.remove(key).unwrap_or(Node::Null);
-        let value = match &node {
-            Node::Null => return Ok(None),
-            Node::Scalar(text) => match self.variables.expand(text).trim() {
-                "" => return Ok(None),
-                text if text.contains("${") => None,
-                text => parse(&text.to_lowercase()),
-            },
-            Node::List(_) | Node::Map(_) => None,
-        };
-        value.map(Some).ok_or_else(|| refuse(self.file, format!("{}.{key}", self.name), &node, accepted))
-    }
-}
-
-/// Quotes the value as written: expanded, it could be a secret.
-fn refuse(file: &Path, key: String, node: &Node, accepted: &'static str) -> ConfigError {
-    let found = match node {
-        Node::Scalar(text) => {
-            let hint = if text.contains("${") { " (is that variable set, and to what?)" } else { "" };
-            format!("{:?}{hint}", text.chars().take(60).collect::<String>())
-        }
-        Node::List(_) => "a list".to_owned(),
-        Node::Map(_) | Node::Null => "a section".to_owned(),
-    };
-    ConfigError::Value { file: file.to_owned(), key, found, accepted }
-}
-
-fn switch(text: &str) -> Option<bool> {
-    match text {
-        "true" | "yes" | "y" | "on" | "1" => Some(true),
-        "false" | "no" | "n" | "off" | "0" => Some(false),
-        _ => None,
-    }
 }
 
 /// A limit, where `off` and anything below zero mean zero.

@@ -13,7 +13,8 @@ pub(crate) struct Geometry {
 
 impl Geometry {
     pub(super) const ACCEPTED: &str = "WIDTHxHEIGHT, such as 1440x900, with each side from 200 to 8192";
-    const SIDE: RangeInclusive<u16> = 200..=8192;
+    pub(crate) const MAX_SIDE: u16 = 8192;
+    const SIDE: RangeInclusive<u16> = 200..=Self::MAX_SIDE;
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let (width, height) = text.split_once(['x', 'X', '×', '*'])?;

@@ -4,14 +4,19 @@
 mod config;
 mod edit;
 mod geometry;
+mod marker;
 mod profile;
+mod section;
 mod state;
+mod terminal;
 mod variables;
 mod yaml;
 
-pub(crate) use config::{Config, ConfigError, Placement};
+pub(crate) use config::{Config, ConfigError};
 pub(crate) use edit::{ConfigFile, Edit, EditError};
 pub(crate) use geometry::Geometry;
+pub(crate) use marker::Marker;
 pub(crate) use profile::{Profile, ProfileError, Root};
 pub(crate) use state::StateDir;
+pub(crate) use terminal::{DockerTerminal, Placement, SshTerminal, Terminal};
 pub(crate) use variables::Variables;

@@ -90,6 +90,12 @@ impl Profile {
         &self.root
     }
 
+    /// Says whether Hermes is in use for this profile. It leaves these files in every home that it runs in.
+    pub(crate) fn is_managed_by_hermes(&self) -> bool {
+        ["SOUL.md", "state.db"].iter().any(|name| self.home.join(name).exists())
+            || which::which("hermes").is_ok()
+    }
+
     pub(crate) fn key(&self) -> String {
         self.home.to_string_lossy().into_owned()
     }

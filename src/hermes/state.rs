@@ -47,10 +47,20 @@ impl StateDir {
         agent_record: "agent.json",
         connect_record: "connect.json",
         input_lock: "input.lock",
+        tether_lock: "tether.lock",
+        tether_socket: "tether.sock",
+        place_record: "place.json",
+        container_record: "container.json",
+        apptainer_files: "apptainer",
     }
 
     pub(crate) fn in_home(home: &Path) -> Self {
         Self(home.join("bot-desktop"))
+    }
+
+    /// A folder that is in no home, as in a sandbox.
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self(path)
     }
 
     /// The working directory. A keeper and its helpers reach their folder this way, and so keep it

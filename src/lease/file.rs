@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Epoch, Holder, Lease, ViewerId};
+use super::{Epoch, Holder, Lease, ViewerId, mirror};
 use crate::hermes::StateDir;
 use crate::os::{self, file};
 
@@ -76,7 +76,13 @@ impl LeaseFile {
             |reason: &str| Lease { holder: Holder::Unknown, reason: reason.to_owned(), ..Lease::default() };
         match file::read(&self.0.lease(), file::MAX_STATE_FILE) {
             Ok(None) => Lease::default(),
-            Ok(Some(bytes)) => decode(&bytes).unwrap_or_else(|| unknown(CORRUPT)),
+            Ok(Some(bytes)) => match parse(&bytes) {
+                Some(stored) if stored["mirror"] == true => mirror::read_vouched(&self.0)
+                    .and_then(|bytes| parse(&bytes))
+                    .map_or_else(|| unknown("the host is out of reach"), |stored| decode(&stored)),
+                Some(stored) => decode(&stored),
+                None => unknown(CORRUPT),
+            },
             Err(_) => unknown("lease file unreadable"),
         }
     }
@@ -143,10 +149,12 @@ impl LockedLease<'_> {
 
 const CORRUPT: &str = "lease file corrupt";
 
+fn parse(bytes: &[u8]) -> Option<Value> {
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).ok()
+}
+
 /// As in Hermes, only the holder has to make sense; other fields fall back to their defaults.
-fn decode(bytes: &[u8]) -> Option<Lease> {
-    let stored: Value =
-        serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).ok()?;
+fn decode(stored: &Value) -> Lease {
     let reason = stored["reason"].as_str().unwrap_or_default();
     let (holder, reason) =
         match (stored["holder"].as_str(), stored["viewer_id"].as_str().and_then(ViewerId::claimed)) {
@@ -155,10 +163,10 @@ fn decode(bytes: &[u8]) -> Option<Lease> {
             (Some("human"), None) => (Holder::Unknown, reason),
             _ => (Holder::Unknown, CORRUPT),
         };
-    Some(Lease {
+    Lease {
         holder,
         since: stored["since"].as_f64().unwrap_or_default(),
         reason: reason.to_owned(),
         epoch: Epoch(stored["epoch"].as_u64().filter(|epoch| *epoch <= MAX_EPOCH).unwrap_or_default()),
-    })
+    }
 }

@@ -4,10 +4,12 @@
 
 mod file;
 mod help;
+mod mirror;
 mod rules;
 mod viewer;
 
 pub(crate) use file::LeaseFile;
 pub(crate) use help::Help;
+pub(crate) use mirror::{Glimpse, Mirror};
 pub(crate) use rules::{Epoch, Holder, HumanHolds, Lease, Request};
 pub(crate) use viewer::ViewerId;

@@ -6,8 +6,7 @@ use std::time::Duration;
 use rmcp::schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::desktop::x11::{Button, Chord, Point};
-use crate::screen::Action;
+use crate::desktop::x11::{Action, Button, Chord, Point};
 
 const MAX_TEXT: usize = 10_000;
 const MAX_PRESSES: usize = 100;

@@ -16,8 +16,9 @@ use tokio::sync::Mutex;
 
 use self::computer::Computer;
 use crate::desktop::State;
+use crate::desktop::x11::{Action, Outcome};
 use crate::lease::Epoch;
-use crate::screen::{self, Action, Agent, Error, Outcome};
+use crate::screen::{self, Agent, Error};
 
 const HUMAN_HAS_CONTROL: &str = "human_has_control: a person is using this screen, so you can neither act on it nor \
     see it. Do not retry in a loop. End your turn or do other work, and check `screen_status` later.";
@@ -29,7 +30,7 @@ type Context = RequestContext<RoleServer>;
 
 /// Serves until the client hangs up.
 pub(crate) fn serve(agent: Agent) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::os::runtime()?;
     let tools = Tools { agent, seen: Arc::default(), turn: Arc::default() };
     runtime.block_on(async { anyhow::Ok(tools.serve(rmcp::transport::stdio()).await?.waiting().await?) })?;
     Ok(())

@@ -1,5 +1,6 @@
 //! What every layer needs from Linux: private files, locks, processes and randomness.
 
+pub(crate) mod daemon;
 pub(crate) mod file;
 pub(crate) mod process;
 pub(crate) mod sys;
@@ -62,6 +63,26 @@ pub(crate) fn unix_time() -> f64 {
 /// An environment variable, where an empty one counts as unset.
 pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Another machine's words, fit for a message: of bounded length, and with nothing that a terminal would obey.
+pub(crate) fn quote(text: &str) -> String {
+    text.trim().chars().filter(|character| is_printable(*character)).take(3000).collect()
+}
+
+pub(crate) fn is_printable(character: char) -> bool {
+    !character.is_control() || matches!(character, '\n' | '\t')
+}
+
+/// Hands a socket over to the runtime that we are on.
+pub(crate) fn asynchronous(socket: std::os::unix::net::UnixStream) -> io::Result<tokio::net::UnixStream> {
+    socket.set_nonblocking(true)?;
+    tokio::net::UnixStream::from_std(socket)
+}
+
+/// A runtime on the calling thread, for a process or a step that needs no more.
+pub(crate) fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
 /// Sleeps until a descriptor can be read or the deadline passes, and says which ones can be read.

@@ -16,6 +16,20 @@ impl Watch {
         Ok(Self(inotify.step("start", "inotify (see sysctl fs.inotify.max_user_instances)")?))
     }
 
+    /// A watch on some folders, for those who can do without one.
+    pub(crate) fn over(folders: &[&Path]) -> Option<Self> {
+        let watch = Self::new().and_then(|watch| {
+            folders.iter().try_for_each(|folder| watch.folder(folder).map(drop)).map(|()| watch)
+        });
+        watch.inspect_err(|error| tracing::warn!("{error}")).ok()
+    }
+
+    /// Takes all pending news, as a test of whether it names a file.
+    pub(crate) fn changes(watch: Option<&Self>) -> impl Fn(&Path) -> bool + use<> {
+        let names: Vec<_> = watch.into_iter().flat_map(Self::drain).filter_map(|event| event.name).collect();
+        move |path| names.iter().any(|name| Some(name.as_os_str()) == path.file_name())
+    }
+
     /// Reports entries of a folder that appear, go, are saved or are touched.
     pub(crate) fn folder(&self, path: &Path) -> Result<WatchDescriptor> {
         let events = AddWatchFlags::IN_CREATE

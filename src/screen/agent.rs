@@ -2,16 +2,17 @@
 //! activity, and gives nothing while a person has control.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt as _;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Screen, Status};
 use crate::browser::Browser;
 use crate::desktop::keeper::{Record, StopCause};
-use crate::desktop::x11::{Display, Picture};
-use crate::desktop::{Presence, Published, State};
-use crate::hermes::Config;
-use crate::lease::{Epoch, Lease};
+use crate::desktop::{self, Presence, Published, lifecycle};
+use crate::hermes::{Config, Placement};
+use crate::lease::Epoch;
 use crate::os::file;
 
 #[derive(Debug, Clone)]
@@ -35,16 +36,23 @@ impl Agent {
 
     /// The variables that bind a program to the screen. [`crate::desktop::FOREIGN`] must be unset too.
     pub(crate) fn variables(&self) -> Result<BTreeMap<String, String>> {
-        let mut variables = self.wake()?.binding();
-        for (name, path) in Browser::find(self.screen.profile.home()).iter().flat_map(Browser::variables) {
-            variables.insert(name.to_owned(), path.display().to_string());
-        }
-        Ok(variables)
+        let published = self.wake()?;
+        let browser = Browser::find(self.screen.profile.home()).filter(|_| !self.screen.is_in_sandbox());
+        Ok(published.binding_with(browser.as_ref()))
     }
 
-    /// The same, for a program that is to run now.
-    pub(crate) fn variables_for_a_run(&self) -> Result<BTreeMap<String, String>> {
-        self.screen.fenced(|_| self.variables())
+    /// Runs a program on the screen, and gives its status. On this host we become the program, so its
+    /// signals and terminal are all its own.
+    pub(crate) fn exec(&self, words: &[OsString]) -> Result<u8> {
+        let variables = self.screen.fenced(|_| self.variables())?;
+        if let Some(remote) = self.screen.remote() {
+            return Ok(remote.exec(words)?);
+        }
+        let mut command = desktop::bound_command(words, variables);
+        let error = command.exec();
+        let (complaint, status) = desktop::exec_failure(&command, &error);
+        eprintln!("{complaint}");
+        Ok(status)
     }
 
     /// Starts nothing, and works during a takeover.
@@ -55,13 +63,9 @@ impl Agent {
 
     /// Puts off the idle stop of a screen that is running.
     pub(crate) fn note_use(&self) {
-        if self.screen.display_number().is_ok() {
+        if Presence::of(&self.screen.state).published.is_some() {
             self.screen.state.touch_activity();
         }
-    }
-
-    pub(crate) fn screenshot(&self) -> Result<Picture> {
-        self.on_display(|display, _| Ok(display.capture()?))
     }
 
     /// Says whether a person has had the screen since the lease `seen`, and brings `seen` up to date.
@@ -81,23 +85,26 @@ impl Agent {
         before != lease.epoch
     }
 
-    pub(super) fn on_display<T>(&self, work: impl FnOnce(&Display, &Lease) -> Result<T>) -> Result<T> {
-        self.screen.fenced(|lease| work(&Display::connect(&self.screen.state, self.wake()?.display)?, lease))
-    }
-
-    /// Makes sure that the screen runs. One that stopped for idleness always comes back.
+    /// Makes sure that the screen runs. One that stopped for idleness always comes back, and one in a
+    /// sandbox always starts.
     pub(super) fn wake(&self) -> Result<Published> {
         let screen = &self.screen;
-        if screen.settle()? == State::Running {
-            screen.state.touch_activity();
-        } else {
-            let was_idle =
-                Record::load(&screen.state).is_some_and(|record| record.last_stop().cause == StopCause::Idle);
-            if !(self.auto_start || was_idle || Config::load(screen.profile.home())?.auto_start) {
-                return Err(Error::Stopped);
+        let config = Config::load(screen.profile.home());
+        let is_confined = config.as_ref().is_ok_and(|config| config.placement != Placement::Host);
+        screen.reattach();
+        if let Some(published) = lifecycle::settle(&screen.state)?.published {
+            if is_confined && !screen.is_in_sandbox() {
+                return Err(Error::Misplaced);
             }
-            screen.start()?;
+            screen.state.touch_activity();
+            return Ok(published);
         }
+        let was_idle =
+            Record::load(&screen.state).is_some_and(|record| record.last_stop().cause == StopCause::Idle);
+        if !(self.auto_start || was_idle || is_confined || screen.is_in_sandbox() || config?.auto_start) {
+            return Err(Error::Stopped);
+        }
+        screen.start(&|step| tracing::info!("{step}"))?;
         Presence::of(&screen.state).published.ok_or(Error::NotRunning)
     }
 }

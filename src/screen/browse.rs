@@ -3,8 +3,8 @@
 use url::Url;
 
 use super::{Agent, Error, Result, Screen};
+use crate::browser::Occupant;
 use crate::browser::endpoint::{self, EndpointError};
-use crate::browser::{Browser, Occupant};
 use crate::desktop::keeper::Record;
 use crate::desktop::{Owner, processes};
 
@@ -31,15 +31,6 @@ impl Screen {
     pub(super) fn gate_port(&self) -> Option<u16> {
         let keeper = Owner::find(&self.state).filter(|owner| !matches!(owner, Owner::Launcher(_)));
         keeper.and_then(|_| Record::load(&self.state)?.devtools_port)
-    }
-
-    /// Points agents that look in the browser profile at the gate, unless another Chromium is there.
-    pub(super) fn advertise_gate(&self) {
-        let browser = Browser::find(self.profile.home()).filter(|browser| browser.occupant().is_none());
-        if let Some(Err(error)) = browser.zip(self.gate_port()).map(|(browser, port)| browser.advertise(port))
-        {
-            tracing::warn!("{error}");
-        }
     }
 
     pub(super) fn is_behind_gate(&self, occupant: &Occupant) -> bool {

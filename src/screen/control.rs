@@ -1,6 +1,7 @@
 //! Taking over and handing back.
 
 use super::{Error, Result, Screen};
+use crate::desktop::Presence;
 use crate::history::Entry;
 use crate::lease::{Help, HumanHolds, Lease, Request};
 use crate::os;
@@ -21,7 +22,9 @@ impl Screen {
             return Ok(before);
         };
         // Before the write, so that the next holder never finds a pasted password or a key held down.
-        if !before.agent_may_act() {
+        // In a sandbox, the anchor does this before it lets the new lease count.
+        let remote = self.remote();
+        if !before.agent_may_act() && remote.is_none() {
             match self.display().and_then(|display| Ok(display.tidy()?)) {
                 Ok(()) | Err(Error::NotRunning) => {}
                 // A broken screen must not trap the person in control of it.
@@ -32,6 +35,13 @@ impl Screen {
         Help::withdraw_if_answered(&self.state, &after);
         let how = if matches!(request, Request::Release { .. }) { "forced" } else { "by the holder" };
         Entry::of_change(&before, &after, how).record(&self.state);
+        drop(locked);
+        // If it does not answer, the sandbox closes its gate by itself.
+        if let Some(Err(error)) =
+            remote.filter(|_| Presence::of(&self.state).published.is_some()).map(|remote| remote.ping())
+        {
+            tracing::warn!("cannot tell the sandbox of the lease: {error}");
+        }
         Ok(after)
     }
 

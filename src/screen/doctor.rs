@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::budget::Budget;
 use super::install::Needs;
-use super::{Screen, novnc};
+use super::{Screen, Status, novnc};
 use crate::browser::{Browser, endpoint};
 use crate::desktop::keeper::StopCause;
 use crate::desktop::{self, State};
@@ -49,18 +49,21 @@ use Verdict::{Fine, Problem, Warning};
 pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding> {
     let needs = Needs::of(&screen.profile, novnc_dir);
     let config = Config::load(screen.profile.home());
+    let status = screen.status();
+    let on_host = |check: &dyn Fn() -> Option<Verdict>| (status.placement == "gateway").then(check).flatten();
     let verdicts = [
-        ("packages", Some(packages(&needs))),
-        ("TigerVNC", tigervnc()),
+        ("packages", on_host(&|| Some(packages(&needs)))),
+        ("TigerVNC", on_host(&tigervnc)),
         ("noVNC", Some(pane(novnc_dir, &needs))),
-        ("browser", Some(browser(screen, &needs))),
+        ("browser", on_host(&|| Some(browser(screen, &needs)))),
         ("DevTools", devtools(screen)),
         ("Hermes", hermes(screen)),
         ("config", Some(settings(screen, config.as_ref()))),
-        ("memory", Some(memory(&config.unwrap_or_default()))),
+        ("sandbox", sandbox(&status)),
+        ("memory", on_host(&|| Some(memory(config.as_ref().unwrap_or(&Config::default()))))),
         ("permissions", Some(permissions(screen))),
-        ("socket", Some(socket(screen))),
-        ("screen", Some(condition(screen))),
+        ("socket", on_host(&|| Some(socket(screen)))),
+        ("screen", Some(condition(&status))),
     ];
     let finding = |(check, verdict): (_, Option<_>)| {
         let (level, detail, fix) = match verdict? {
@@ -138,8 +141,8 @@ fn browser(screen: &Screen, needs: &Needs) -> Verdict {
 }
 
 fn devtools(screen: &Screen) -> Option<Verdict> {
-    let browser = Browser::find(screen.profile.home())?;
-    if let Some(occupant) = browser.occupant().filter(|occupant| !screen.is_behind_gate(occupant)) {
+    let occupant = Browser::find(screen.profile.home()).and_then(|browser| browser.occupant());
+    if let Some(occupant) = occupant.filter(|occupant| !screen.is_behind_gate(occupant)) {
         return Some(Warning(
             format!(
                 "{occupant} holds the browser profile. botscreen did not launch it, so the lease does not cover it"
@@ -167,10 +170,9 @@ fn hermes(screen: &Screen) -> Option<Verdict> {
 fn settings(screen: &Screen, config: Result<&Config, &crate::hermes::ConfigError>) -> Verdict {
     let file = Config::file(screen.profile.home());
     let edit = format!("Edit {}; docs/configuration.md lists the keys and their values.", file.display());
-    match config.map(|config| (Screen::check_placement(config), &config.unknown_keys)) {
+    match config.map(|config| &config.unknown_keys) {
         Err(error) => Problem(error.to_string(), edit),
-        Ok((Err(error), _)) => Problem(error.to_string(), edit),
-        Ok((Ok(()), unknown)) if !unknown.is_empty() => {
+        Ok(unknown) if !unknown.is_empty() => {
             Warning(format!("bot_desktop has keys that are ignored: {}", unknown.join(", ")), edit)
         }
         Ok(_) if file.exists() => Fine(file.display().to_string()),
@@ -236,13 +238,21 @@ fn socket(screen: &Screen) -> Verdict {
     )
 }
 
-fn condition(screen: &Screen) -> Verdict {
-    let status = screen.status();
+fn sandbox(status: &Status) -> Option<Verdict> {
+    let backend = status.placement.strip_prefix("terminal:")?;
+    Some(match &status.blocker {
+        Some(blocker) => Problem(blocker.clone(), "See docs/placement.md.".to_owned()),
+        None if status.running => Fine(format!("{backend}, attached")),
+        None => Fine(format!("{backend}; `botscreen start` tries it")),
+    })
+}
+
+fn condition(status: &Status) -> Verdict {
     if status.lease.holder == Holder::Unknown {
         let detail = "lease.json is damaged, so the agent is locked out";
         return Problem(detail.to_owned(), "Run `botscreen release --force`.".to_owned());
     }
-    match status.last_stop {
+    match &status.last_stop {
         Some(stop) if !matches!(stop.cause, StopCause::Requested | StopCause::Idle) => Warning(
             format!("stopped: {}", stop.detail),
             "Read `botscreen logs`, then run `botscreen start`.".to_owned(),

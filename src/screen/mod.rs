@@ -9,27 +9,30 @@ mod budget;
 mod connect;
 mod control;
 pub(crate) mod doctor;
+mod image;
 pub(crate) mod install;
 mod lifecycle;
 mod logs;
 mod memory;
 pub(crate) mod novnc;
 mod picture;
+mod sandbox;
 mod status;
 
-pub(crate) use act::{Action, Outcome};
 pub(crate) use agent::Agent;
 pub(crate) use picture::Thumbnail;
 pub(crate) use status::Status;
 
 use crate::browser::endpoint::EndpointError;
 use crate::desktop::keeper::LaunchError;
-use crate::desktop::x11::{Display, KeyError, TypingError, XError};
-use crate::desktop::{DisplayNumber, Presence};
+use crate::desktop::x11::{ActionError, Display, XError};
+use crate::desktop::{Presence, State};
 use crate::hermes::{ConfigError, EditError, Profile, StateDir};
 use crate::history::{self, Entry};
 use crate::lease::{Holder, Lease, LeaseFile};
 use crate::os;
+use crate::place::PlaceError;
+use crate::tether::RemoteError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -49,13 +52,16 @@ pub(crate) enum Error {
     )]
     Placement(String),
     #[error(
-        "Hermes runs this screen inside a sandbox (sandbox.json); stop it with `hermes computer-use screen stop`"
+        "this screen runs on the host, but the profile's terminal is now in a sandbox; run `botscreen stop`, \
+         or set bot_desktop.placement to gateway"
     )]
-    InSandbox,
+    Misplaced,
+    #[error("no switch of image is pending")]
+    NoImageSwitch,
     #[error("its keeper runs in another container; give the command there")]
     OutOfReach,
-    #[error("it is still recovering from a crash; see `botscreen logs`")]
-    Unsettled,
+    #[error("it is still {0}; see `botscreen logs`")]
+    Unsettled(State),
     #[error("a reason can have at most {} characters", control::MAX_REASON)]
     LongReason,
     #[error(
@@ -65,15 +71,15 @@ pub(crate) enum Error {
     Stopped,
     #[error("it has stopped, but a person still holds its lease: {0}")]
     StillHeld(Box<Self>),
-    #[error("the call was cancelled")]
-    Cancelled,
     /// An action that cannot be done as it was asked for.
     #[error("{0}")]
     Impossible(String),
     #[error(transparent)]
-    Key(#[from] KeyError),
+    Action(#[from] ActionError),
     #[error(transparent)]
-    Typing(#[from] TypingError),
+    Place(#[from] PlaceError),
+    #[error(transparent)]
+    Remote(#[from] RemoteError),
     #[error(transparent)]
     Browser(#[from] EndpointError),
     #[error(transparent)]
@@ -121,11 +127,9 @@ impl Screen {
         os::file::with_short_path(&self.state.rfb_socket(), std::os::unix::net::UnixStream::connect)
     }
 
-    fn display_number(&self) -> Result<DisplayNumber> {
-        Presence::of(&self.state).published.map(|published| published.display).ok_or(Error::NotRunning)
-    }
-
+    /// The X server of a screen on this host.
     fn display(&self) -> Result<Display> {
-        Ok(Display::connect(&self.state, self.display_number()?)?)
+        let published = Presence::of(&self.state).published.ok_or(Error::NotRunning)?;
+        Ok(Display::connect(&self.state, published.display)?)
     }
 }

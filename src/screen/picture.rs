@@ -1,10 +1,7 @@
 //! Thumbnails.
 
 use super::{Error, Result, Screen};
-use crate::hermes::Geometry;
-
-const THUMBNAIL_BOUNDS: Geometry = Geometry { width: 960, height: 600 };
-const THUMBNAIL_QUALITY: u8 = 72;
+use crate::desktop::Presence;
 
 pub(crate) enum Thumbnail {
     Jpeg(Vec<u8>),
@@ -15,8 +12,14 @@ pub(crate) enum Thumbnail {
 
 impl Screen {
     pub(crate) fn thumbnail(&self) -> Result<Thumbnail> {
-        match self.fenced(|_| Ok(self.display()?.capture()?)) {
-            Ok(picture) => Ok(Thumbnail::Jpeg(picture.shrunk_to(THUMBNAIL_BOUNDS).jpeg(THUMBNAIL_QUALITY))),
+        self.reattach();
+        let capture = |_: &_| match self.remote() {
+            Some(_) if Presence::of(&self.state).published.is_none() => Err(Error::NotRunning),
+            Some(remote) => Ok(remote.thumbnail()?),
+            None => Ok(self.display()?.capture()?.thumbnail()),
+        };
+        match self.fenced(capture) {
+            Ok(jpeg) => Ok(Thumbnail::Jpeg(jpeg)),
             Err(Error::HumanHolds | Error::LeaseDamaged) => Ok(Thumbnail::Suppressed),
             Err(Error::NotRunning) => Ok(Thumbnail::NotRunning),
             Err(error) => Err(error),

@@ -3,13 +3,16 @@
 use serde::Serialize;
 
 use super::budget::Budget;
-use super::{Screen, install};
+use super::image::Outlook;
+use super::{Error, Screen, install};
 use crate::browser::Browser;
 use crate::desktop::keeper::{Record, Stop};
 use crate::desktop::{self, Owner, Presence, State, processes};
-use crate::hermes::{Config, Placement};
+use crate::hermes::{Config, Placement, Terminal};
 use crate::lease::{Help, Lease};
 use crate::os::process::Process;
+use crate::place::PlaceError;
+use crate::place::docker::ImageSwitch;
 
 /// `docs/protocol.md` describes each field.
 #[derive(Debug, Serialize)]
@@ -30,7 +33,7 @@ pub(crate) struct Status {
     memory_available_mb: Option<u64>,
     memory_limit_mb: Option<u64>,
     pub(crate) placement: String,
-    image_switch: (),
+    pub(crate) image_switch: Option<ImageSwitch>,
     pub(crate) lease: Lease,
 
     // The rest is not in Hermes's contract.
@@ -40,55 +43,111 @@ pub(crate) struct Status {
 }
 
 impl Screen {
-    /// Never fails and never starts anything: a broken setting shows up as the `blocker`.
+    /// Never fails, and starts no screen or container: a broken setting shows up as the `blocker`.
     pub(crate) fn status(&self) -> Status {
+        self.reattach();
         let Presence { owner, state, published } = Presence::of(&self.state);
-        let missing = desktop::missing_programs();
-        let budget = Budget::now();
-        let lease = self.lease.read();
-        let (config, blocker) = match Config::load(self.profile.home()) {
-            Ok(config) => {
-                let verdict = self
-                    .check_marker()
-                    .and_then(|()| Self::check_placement(&config))
-                    .and_then(|()| Ok(budget.admits(&config)?));
-                (config, verdict.err())
-            }
-            Err(error) => (Config::default(), Some(error.into())),
-        };
-        Status {
+        let (lease, record) = (self.lease.read(), Record::load(&self.state));
+        let loaded = Config::load(self.profile.home());
+        let mut status = Status {
             profile: self.profile.name().to_owned(),
             profile_key: self.profile.key(),
             supported: true,
-            installed: missing.is_empty(),
+            installed: true,
+            missing: Vec::new(),
             running: published.is_some(),
-            pid: owner.as_ref().and_then(Owner::process).map(Process::pid),
-            socket: published.as_ref().map(|_| self.state.rfb_socket().display().to_string()),
+            pid: None,
+            socket: None,
             display: published.map(|published| published.display.to_string()),
-            geometry: config.geometry.to_string(),
-            install_command: (!missing.is_empty())
-                .then(|| install::Needs::of(&self.profile, None).command)
-                .flatten(),
-            browser: Browser::find(self.profile.home())
-                .map(|browser| browser.executable.display().to_string()),
-            blocker: blocker.filter(|_| owner.is_none() && missing.is_empty()).map(|error| error.to_string()),
-            memory_available_mb: budget.memory.map(|memory| memory.available_mb),
-            memory_limit_mb: budget.memory.map(|memory| memory.limit_mb),
-            placement: match config.placement {
-                Placement::Sandbox(backend) if owner.is_none() => format!("terminal:{backend}"),
-                _ => "gateway".to_owned(),
-            },
-            image_switch: (),
+            geometry: loaded.as_ref().map(|config| config.geometry).unwrap_or_default().to_string(),
+            install_command: None,
+            browser: None,
+            blocker: None,
+            memory_available_mb: None,
+            memory_limit_mb: None,
+            placement: "gateway".to_owned(),
+            image_switch: None,
             needs_you: Help::pending(&self.state, &lease),
             lease,
-            last_stop: owner.is_none().then(|| Record::load(&self.state)).flatten().map(Record::last_stop),
-            missing,
+            last_stop: None,
             state,
+        };
+        let placement = loaded.as_ref().map_or(&Placement::Host, |config| &config.placement);
+        match self.whereabouts() {
+            Some(whereabouts) => {
+                let backend =
+                    whereabouts.as_ref().map_or(placement.backend(), |found| Some(found.place.backend()));
+                status.placement = format!("terminal:{}", backend.unwrap_or("unknown"));
+                if owner.is_none() {
+                    status.state = State::Unreachable;
+                }
+                status.blocker = match whereabouts {
+                    Err(error) => Some(error.to_string()),
+                    Ok(_) if owner.is_none() => {
+                        Some("its tether does not start; see `botscreen logs`".to_owned())
+                    }
+                    Ok(_) => record.and_then(|record| record.trouble),
+                };
+                if status.running {
+                    self.describe_sandbox(&mut status, placement);
+                }
+            }
+            None if matches!(owner, None | Some(Owner::Tether(_))) && *placement != Placement::Host => {
+                status.placement = format!("terminal:{}", placement.backend().unwrap_or_default());
+                status.last_stop = record.map(Record::last_stop);
+                self.describe_sandbox(&mut status, placement);
+            }
+            None => {
+                status.last_stop = record.filter(|_| owner.is_none()).map(Record::last_stop);
+                self.describe_host(&mut status, owner.as_ref(), loaded.map_err(Error::from));
+            }
+        }
+        status
+    }
+
+    fn describe_host(&self, status: &mut Status, owner: Option<&Owner>, config: Result<Config, Error>) {
+        let budget = Budget::now();
+        status.missing = desktop::missing_programs();
+        status.installed = status.missing.is_empty();
+        status.pid = owner.and_then(Owner::process).map(Process::pid);
+        status.socket = status.running.then(|| self.state.rfb_socket().display().to_string());
+        status.browser =
+            Browser::find(self.profile.home()).map(|browser| browser.executable.display().to_string());
+        status.memory_available_mb = budget.memory.map(|memory| memory.available_mb);
+        status.memory_limit_mb = budget.memory.map(|memory| memory.limit_mb);
+        if !status.installed {
+            status.install_command = install::Needs::of(&self.profile, None).command;
+        } else if owner.is_none() {
+            status.blocker =
+                config.and_then(|config| Ok(budget.admits(&config)?)).err().map(|error| error.to_string());
+        }
+    }
+
+    /// As in Hermes, `installed` stays true, since nothing that we could install would help.
+    fn describe_sandbox(&self, status: &mut Status, placement: &Placement) {
+        let is_stopped = status.state == State::Stopped;
+        match placement {
+            Placement::Sandbox(Terminal::Docker(settings)) => {
+                let Outlook { blocker, image_switch } = self.outlook(settings, is_stopped);
+                if let Some(PlaceError::Missing { programs, .. }) = &blocker {
+                    status.missing.clone_from(programs);
+                }
+                status.blocker = blocker.filter(|_| is_stopped).map(|error| error.to_string());
+                status.image_switch = image_switch;
+            }
+            Placement::Refused(backend) if is_stopped => {
+                status.blocker = Some(Error::Placement(backend.clone()).to_string());
+            }
+            _ => {}
         }
     }
 
     /// The memory of all the screen's processes, in MiB. It reads the whole process table.
     pub(crate) fn memory_mb(&self) -> Option<u64> {
-        Some(processes::memory(&self.state, Owner::find(&self.state)?.process()?) >> 20)
+        let bytes = match self.remote() {
+            Some(remote) => Presence::of(&self.state).published.and_then(|_| remote.memory()),
+            None => processes::memory(&self.state),
+        };
+        Some(bytes? >> 20)
     }
 }

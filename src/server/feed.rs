@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, broadcast};
 
 use super::{blocking, lock, rpc};
-use crate::desktop::Owner;
+use crate::desktop::{Owner, State};
 use crate::lease::{Lease, Request, ViewerId};
 use crate::os::sys;
 use crate::screen::{self, Screen, Status};
@@ -66,6 +66,17 @@ impl Feed {
         self.events.send(rpc::event(kind, payload)).ok();
     }
 
+    /// Passes on the steps of slow work, such as the pull of an image.
+    pub(super) fn progress(self: &Arc<Self>) -> impl Fn(&str) + use<> {
+        #[derive(Serialize)]
+        struct Payload<'a> {
+            profile_key: String,
+            step: &'a str,
+        }
+        let feed = Arc::clone(self);
+        move |step| feed.emit("botscreen.progress", &Payload { profile_key: feed.screen.profile.key(), step })
+    }
+
     fn announce(&self, lease: Lease) {
         #[derive(Serialize)]
         struct Payload<'a> {
@@ -91,11 +102,16 @@ impl Feed {
                 status.display.clone(),
                 status.last_stop.clone(),
                 status.needs_you.clone(),
+                status.image_switch.clone(),
             )
         };
         let mut last = None;
         loop {
-            let (owner, status) = self.run(|screen| (Owner::find(&screen.state), screen.status())).await;
+            // In this order, since asking for the status brings back a tether that was killed.
+            let (status, owner) = self.run(|screen| (screen.status(), Owner::find(&screen.state))).await;
+            if owner.is_none() && !matches!(status.state, State::Stopped | State::Unreachable) {
+                continue;
+            }
             if last.replace(gist(&status)).is_none_or(|last| last != gist(&status)) {
                 self.emit("display.status", &status);
             }

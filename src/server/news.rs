@@ -116,9 +116,15 @@ fn dispatch(watched: &Watched, event: &InotifyEvent) -> bool {
     let concerns = |path: &PathBuf| path.file_name() == event.name.as_deref();
     if concerns(&state.lease()) {
         feed.check_lease();
-    } else if [state.env(), state.launcher_pid(), state.keeper_record(), state.help_record()]
-        .iter()
-        .any(concerns)
+    } else if [
+        state.env(),
+        state.launcher_pid(),
+        state.keeper_record(),
+        state.help_record(),
+        state.sandbox_marker(),
+    ]
+    .iter()
+    .any(concerns)
     {
         feed.check_status();
     }

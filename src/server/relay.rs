@@ -113,10 +113,7 @@ async fn attend(
     sink: &mut SplitSink<WebSocket, Message>,
     stream: &mut SplitStream<WebSocket>,
 ) -> Ending {
-    let dialled = feed.run(Screen::dial).await.and_then(|xvnc| {
-        xvnc.set_nonblocking(true)?;
-        UnixStream::from_std(xvnc)
-    });
+    let dialled = feed.run(Screen::dial).await.and_then(crate::os::asynchronous);
     let Ok((pixels, xvnc)) = dialled.map(UnixStream::into_split) else {
         return Ending::NotRunning;
     };

@@ -192,7 +192,7 @@ fn profiles_are_made_chosen_and_listed_by_hermes_rules() {
         (&json!("default"), &json!(false), &json!(true))
     );
     assert!((20..1000).contains(&rows[1]["memory_mb"].as_u64().unwrap()), "{rows}");
-    assert_has(&machine.run("list").ok(), "research  running  :20");
+    assert_has(&machine.run("list").ok(), "research  running  host   :20");
 
     machine.run("profile create other").ok();
     machine.root = machine.home("other");
@@ -203,16 +203,24 @@ fn profiles_are_made_chosen_and_listed_by_hermes_rules() {
 #[test]
 fn a_bot_confined_to_a_sandbox_gets_no_screen_on_the_host() {
     let machine = Machine::new();
-    machine.write(machine.root.join("config.yaml"), "terminal:\n  backend: docker\n");
+    machine.write(machine.root.join("config.yaml"), "terminal:\n  backend: modal\n");
     machine.run("start").fails("set bot_desktop.placement to gateway");
-    assert_eq!(machine.status()["placement"], "terminal:docker");
+    machine.run("exec -- true").fails("set bot_desktop.placement to gateway");
+    assert_eq!(machine.status()["placement"], "terminal:modal");
 
-    // The files of a screen that Hermes runs in the sandbox are left as they are.
+    // Nor does it keep one that was started before it was confined.
+    machine.configure("default", "");
+    machine.run("start").ok();
+    machine.write(machine.root.join(".env"), "TERMINAL_ENV=daytona");
+    machine.run("exec -- true").fails("now in a sandbox");
+    machine.run("stop").ok();
+
+    // The files of a screen that Hermes runs in an instance of its own are left as they are.
     machine.configure("default", "placement: gateway");
-    machine.write(machine.state("sandbox.json"), r#"{"display":":20","backend":"DockerEnvironment"}"#);
+    machine.write(machine.state("sandbox.json"), r#"{"display":":20","backend":"SingularityEnvironment"}"#);
     machine.write(machine.state("env"), "DISPLAY=:20\n");
-    machine.run("start").fails("inside a sandbox");
-    machine.run("stop").fails("inside a sandbox");
+    machine.run("start").fails("hermes computer-use screen stop");
+    machine.run("stop").fails("hermes computer-use screen stop");
     assert!(machine.state("env").exists());
     machine.assert_nothing_runs();
 }

@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::fixture::{
     DevTools, Dialogue, Machine, Mcp, PASSWORD, Page, Run, SITE, Server, Site, Viewer, Witness, assert_has,
-    tools, wait_until,
+    hermes, tools, wait_until,
 };
 
 fn python(machine: &Machine, script: &str) -> Command {
@@ -75,46 +75,30 @@ fn the_official_mcp_client_lists_the_tools_and_gets_a_picture() {
     assert_eq!(seen["type"], "image/png");
 }
 
-/// A profile in which Hermes talks to the scripted model and looks for nothing on the internet.
-fn set_up_hermes(machine: &Machine, profile: &str) {
-    let home = machine.home(profile);
-    machine.write(home.join("config.yaml"), include_str!("scripts/hermes-config.yaml"));
-    machine.write(home.join("models_dev_cache.json"), r#"{"none":{"models":{}}}"#);
-}
-
-/// Has Hermes make these tool calls, and gives what the model was told of each.
-fn hermes(machine: &Machine, calls: &Value) -> Vec<String> {
-    let mut hermes = machine.program(tools().join("python/bin/hermes"));
-    hermes.env("PATH", format!("{}/bin:/tmp/bin:/usr/bin:/bin", tools().display()));
-    let reply = hermes
-        .args(["-p", "bot", "-z", &calls.to_string()])
-        .env("HERMES_SKIP_NODE_BOOTSTRAP", "1")
-        .run()
-        .ok();
-    serde_json::from_str(&reply).unwrap_or_else(|_| panic!("{reply}"))
-}
-
 #[test]
 fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeover() {
     let (mut machine, _site) = (Machine::new(), Site::start());
-    set_up_hermes(&machine, "bot");
+    hermes::set_up(&machine, "bot");
     machine.run("-p bot connect hermes").ok();
     let tabs = json!(["browser_cdp", {"method": "Target.getTargets"}]);
     let typing = json!(["botscreen__computer", {"action": "type", "text": "hello"}]);
 
     // The screen is stopped, and the bot gets its browser back by itself.
-    let told =
-        hermes(&machine, &json!([tabs, ["botscreen__open_url", {"url": format!("{SITE}/notes")}], tabs]));
+    let told = hermes::calls(
+        &machine,
+        "bot",
+        &json!([tabs, ["botscreen__open_url", {"url": format!("{SITE}/notes")}], tabs]),
+    );
     assert_has(&told[0], "error");
     assert_has(&told[2], "127.0.0.1:8000/notes");
 
     machine.root = machine.home("bot");
     let mut witness = Witness::new(&machine);
-    hermes(&machine, &json!([typing]));
+    hermes::calls(&machine, "bot", &json!([typing]));
     assert_eq!(witness.take(), "hello");
 
     Viewer::holding(&Server::start(&machine));
-    let told = hermes(&machine, &json!([typing, tabs]));
+    let told = hermes::calls(&machine, "bot", &json!([typing, tabs]));
     assert_has(&told[0], "human_has_control");
     assert!(told[1].contains("error") && !told[1].contains("notes"), "{}", told[1]);
     assert_eq!(witness.take(), "");
@@ -123,7 +107,7 @@ fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeove
 #[test]
 fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
     let (mut machine, _site) = (Machine::new(), Site::start());
-    set_up_hermes(&machine, "bot");
+    hermes::set_up(&machine, "bot");
     machine.root = machine.home("bot");
     machine.run("connect hermes").ok();
     machine.run("start").ok();
@@ -131,8 +115,9 @@ fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
         machine.run(&format!("browser open {SITE}/notes")).ok();
     }
     let snapshot = json!([["browser_snapshot", {"full": true}]]);
-    let told = hermes(
+    let told = hermes::calls(
         &machine,
+        "bot",
         &json!([["browser_navigate", {"url": SITE}], ["botscreen__ask_for_help", {"reason": "Sign in"}]]),
     );
     assert_has(&told[0], "Sign in");
@@ -144,12 +129,12 @@ fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
     page.wait_until_ready_for_keys();
     let mut person = Viewer::holding(&Server::start(&machine));
     person.type_text(&format!("{PASSWORD}\n"));
-    assert_has(&hermes(&machine, &snapshot)[0], "423");
+    assert_has(&hermes::calls(&machine, "bot", &snapshot)[0], "423");
     wait_until("the login", || {
         machine.on_screen("xdotool").args(["search", "--name", "Account"]).run().code == Some(0)
     });
     person.hand_back();
-    assert_has(&hermes(&machine, &snapshot)[0], "Signed in as Robin");
+    assert_has(&hermes::calls(&machine, "bot", &snapshot)[0], "Signed in as Robin");
 }
 
 #[test]

@@ -86,7 +86,8 @@ fn a_bad_call_gets_the_contracts_error_and_the_connection_lives_on() {
         assert_eq!((&reply["id"], &reply["error"]["code"]), (&id, &json!(code)));
     }
     for (method, params, expected) in [
-        ("display.switchSandboxImage", json!({}), "-32601: method not found"),
+        ("display.nothing", json!({}), "-32601: method not found"),
+        ("display.switchSandboxImage", json!({}), "5300: no switch of image is pending"),
         ("display.status", json!({"profile": "nobody"}), "4064: there is no profile"),
         ("display.status", json!({"profile": "../.."}), "4064: "),
         ("display.status", json!({"profile": 7}), "4000: invalid params: profile"),

@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 use axum::extract::connect_info::Connected;
 use axum::http::{HeaderMap, header};
 use axum::serve::IncomingStream;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
+
+pub(crate) const STRANGER: &str = "this browser belongs to another OS user";
 
 /// The other end of a connection.
 #[derive(Debug, Clone, Copy)]
@@ -15,14 +17,16 @@ pub(super) struct Peer {
 
 impl Connected<IncomingStream<'_, TcpListener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, TcpListener>) -> Self {
-        // The kernel's table can skip a row while other sockets come and go.
-        let user = stream
-            .io()
-            .local_addr()
-            .ok()
-            .and_then(|ours| (0..3).find_map(|_| owner(*stream.remote_addr(), ours)));
-        Self { is_our_user: user == Some(nix::unistd::geteuid().as_raw()) }
+        Self { is_our_user: is_our_user(stream.io()) }
     }
+}
+
+/// Says whether a connection on loopback comes from a program of our own OS user.
+pub(crate) fn is_our_user(connection: &TcpStream) -> bool {
+    let ends = connection.peer_addr().ok().zip(connection.local_addr().ok());
+    // The kernel's table can skip a row while other sockets come and go.
+    let user = ends.and_then(|(theirs, ours)| (0..3).find_map(|_| owner(theirs, ours)));
+    user == Some(nix::unistd::geteuid().as_raw())
 }
 
 /// The uid of the loopback socket that is connected from one address to another.
@@ -44,7 +48,7 @@ pub(super) fn objection(peer: Peer, headers: &HeaderMap) -> Option<&'static str>
     let authority =
         headers.get(header::HOST).and_then(|host| axum::http::uri::Authority::try_from(host.as_bytes()).ok());
     if !peer.is_our_user {
-        Some("this browser belongs to another OS user")
+        Some(STRANGER)
     } else if !authority
         .is_some_and(|authority| matches!(authority.host(), "127.0.0.1" | "localhost" | "[::1]"))
     {

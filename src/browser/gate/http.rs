@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
 use axum::extract::{ConnectInfo, Path, RawQuery, Request, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, put};
@@ -27,13 +27,12 @@ const HUMAN_HAS_CONTROL: u16 = 4000;
 
 struct Door {
     jobs: mpsc::Sender<Job>,
-    port: u16,
 }
 
 type Shared = State<Arc<Door>>;
 
 pub(super) async fn serve(listener: TcpListener, jobs: mpsc::Sender<Job>) -> std::io::Result<()> {
-    let door = Arc::new(Door { jobs, port: listener.local_addr()?.port() });
+    let door = Arc::new(Door { jobs });
     let mut router = Router::new();
     for (path, handler) in [("/json/version", get(version)), ("/json/list", get(list)), ("/json", get(list))]
     {
@@ -80,19 +79,21 @@ impl Door {
     async fn call(&self, method: &'static str, params: Value) -> Result<Value> {
         self.ask(|reply| Job::Call { method, params, reply }).await
     }
+}
 
-    fn socket_url(&self, path: &str) -> String {
-        format!("ws://127.0.0.1:{}{path}", self.port)
-    }
+/// As in Chromium, a URL has the Host of its request, and so holds through a forwarded port.
+fn socket_url(request: &HeaderMap, path: &str) -> String {
+    let host = request.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+    format!("ws://{host}{path}")
+}
 
-    fn describe(&self, Target { id, r#type, title, url }: Target) -> Listed {
-        Listed {
-            web_socket_debugger_url: self.socket_url(&format!("/devtools/page/{id}")),
-            id,
-            r#type,
-            title,
-            url,
-        }
+fn describe(request: &HeaderMap, Target { id, r#type, title, url }: Target) -> Listed {
+    Listed {
+        web_socket_debugger_url: socket_url(request, &format!("/devtools/page/{id}")),
+        id,
+        r#type,
+        title,
+        url,
     }
 }
 
@@ -120,31 +121,35 @@ struct Listed {
     web_socket_debugger_url: String,
 }
 
-async fn version(State(door): Shared) -> Result<Json<Version>> {
+async fn version(State(door): Shared, request: HeaderMap) -> Result<Json<Version>> {
     let mut about = door.call("Browser.getVersion", json!({})).await?;
     Ok(Json(Version {
         browser: about["product"].take(),
         protocol: about["protocolVersion"].take(),
         user_agent: about["userAgent"].take(),
         v8: about["jsVersion"].take(),
-        socket: door.socket_url(BROWSER_PATH),
+        socket: socket_url(&request, BROWSER_PATH),
     }))
 }
 
-async fn list(State(door): Shared) -> Result<Json<Vec<Listed>>> {
+async fn list(State(door): Shared, request: HeaderMap) -> Result<Json<Vec<Listed>>> {
     let targets = door.ask(Job::List).await?;
-    Ok(Json(targets.into_iter().map(|target| door.describe(target)).collect()))
+    Ok(Json(targets.into_iter().map(|target| describe(&request, target)).collect()))
 }
 
 /// The whole query is the address.
-async fn new_page(State(door): Shared, RawQuery(query): RawQuery) -> Result<Json<Listed>> {
+async fn new_page(
+    State(door): Shared,
+    request: HeaderMap,
+    RawQuery(query): RawQuery,
+) -> Result<Json<Listed>> {
     let url = percent_encoding::percent_decode_str(query.as_deref().unwrap_or("about:blank"))
         .decode_utf8_lossy()
         .into_owned();
     let created = door.call("Target.createTarget", json!({"url": url})).await?;
     let id = created["targetId"].as_str().unwrap_or_default().to_owned();
     door.call("Target.activateTarget", json!({"targetId": id})).await?;
-    Ok(Json(door.describe(Target { id, r#type: "page".to_owned(), title: String::new(), url })))
+    Ok(Json(describe(&request, Target { id, r#type: "page".to_owned(), title: String::new(), url })))
 }
 
 async fn act_on_target(State(door): Shared, Path(id): Path<String>, method: &'static str) -> Result<()> {

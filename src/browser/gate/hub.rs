@@ -59,7 +59,7 @@ impl Hub {
     /// Returns when there is nothing left to serve.
     pub(super) async fn work(&mut self, jobs: &mut mpsc::Receiver<Job>) {
         // Without news, a silent client is closed at its next message instead of at once.
-        let watch = Watch::new().and_then(|watch| watch.folder(self.state.path()).map(|_| watch)).ok();
+        let watch = Watch::over(&[self.state.path()]);
         let news = watch.as_ref().and_then(|watch| sys::register(watch).ok());
         loop {
             let Some(exchange) = &mut self.exchange else {

@@ -17,6 +17,7 @@ use std::os::fd::AsFd as _;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
+pub(crate) use self::admission::{STRANGER, is_our_user};
 use self::hub::{Hub, Job};
 use crate::hermes::StateDir;
 
@@ -24,7 +25,7 @@ use crate::hermes::StateDir;
 /// it starts by doing what the dock's icon asks for.
 pub(crate) fn run(show: bool) -> std::io::Result<()> {
     let listener = std::net::TcpListener::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    crate::os::runtime()?.block_on(async {
         let (mut terminate, mut dock_icon) =
             (signal(SignalKind::terminate())?, signal(SignalKind::user_defined2())?);
         let mut hub = Hub::new(StateDir::here(), listener.local_addr()?.port());

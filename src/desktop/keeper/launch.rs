@@ -1,21 +1,16 @@
 //! Starting a keeper, and hearing from it whether the desktop came up.
 
 use std::fs::File;
-use std::io::Read;
-use std::os::fd::AsFd;
-use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::plan::START_LIMIT;
+use crate::browser;
 use crate::desktop::environment::{self, MARKER};
 use crate::hermes::{Geometry, StateDir};
-use crate::os::sys::{self, Spawn};
-use crate::os::{self, Step, file};
-
-/// The keeper's answer when all is well. Any other answer is the cause of a failure.
-pub(super) const READY: &str = "ready";
+use crate::os::{self, Step, daemon, file, sys};
 
 /// The variable that carries the [`Orders`].
 pub(super) const ORDERS: &str = "BOTSCREEN_ORDERS";
@@ -29,7 +24,16 @@ pub(crate) struct Orders {
     pub(crate) profile: String,
     pub(crate) geometry: Geometry,
     pub(crate) idle_stop: Option<Duration>,
+    /// Zero takes any free port.
     pub(crate) devtools_port: u16,
+    pub(crate) guest: Option<Guest>,
+}
+
+/// Set for a keeper in a sandbox. The lease and the idle stop are then the host's concern.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Guest {
+    /// The state folder is temporary there, so the logins are kept elsewhere.
+    pub(crate) browser_data: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,22 +59,14 @@ pub(crate) fn launch(state: &StateDir, orders: &Orders, start_lock: &File) -> Re
         .envs(environment::inherited())
         .envs(os::variable("XDG_RUNTIME_DIR").map(|folder| ("XDG_RUNTIME_DIR", folder)))
         .envs(state.identity().map(|identity| (MARKER, identity)))
+        .envs(orders.guest.as_ref().map(|guest| (browser::DATA, &guest.browser_data)))
         .env(ORDERS, file::encode_record(orders))
         .stdin(start_lock.try_clone().step("share", state.start_lock())?)
-        .stdout(Stdio::piped())
-        .stderr(super::log::start(state)?)
-        .close_inherited_files();
-    let mut child = command.spawn().step("start a keeper in", state.path())?;
-    let mut answers = child.stdout.take().expect("stdout was piped");
-    // The child is gone at once. Its detached fork is the keeper, and holds the other end of the pipe.
-    child.wait().step("start a keeper in", state.path())?;
-
-    let mut answer = String::new();
-    if os::readable(&[answers.as_fd()], Some(Instant::now() + START_LIMIT + Duration::from_secs(5)))[0] {
-        answers.read_to_string(&mut answer).step("hear from the keeper in", state.path())?;
-    }
+        .stderr(super::log::start(state)?);
+    let answer = daemon::summon(&mut command, START_LIMIT + Duration::from_secs(5))
+        .step("start a keeper in", state.path())?;
     let cause = match answer.as_str() {
-        READY => return Ok(()),
+        daemon::READY => return Ok(()),
         "" => "its keeper was killed or hangs".to_owned(),
         _ => answer,
     };

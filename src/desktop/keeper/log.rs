@@ -14,11 +14,21 @@ const MAX_FILE: i64 = 512 * 1024;
 const CHUNK: usize = 64 * 1024;
 
 /// Begins an empty log, and keeps the present one as `launcher.log.1`.
-pub(super) fn start(state: &StateDir) -> os::Result<File> {
+pub(crate) fn start(state: &StateDir) -> os::Result<File> {
     if state.log().exists() {
         std::fs::rename(state.log(), state.log().with_added_extension("1")).step("rotate", state.log())?;
     }
     file::private().append(true).open(state.log()).step("create", state.log())
+}
+
+/// For a process whose stderr is the log.
+pub(crate) fn rotate_if_full(state: &StateDir) {
+    if nix::sys::stat::fstat(io::stderr()).is_ok_and(|log| log.st_size >= MAX_FILE) {
+        let rotated = start(state).is_ok_and(|fresh| nix::unistd::dup2_stderr(fresh).is_ok());
+        if !rotated {
+            nix::unistd::ftruncate(io::stderr(), 0).ok();
+        }
+    }
 }
 
 /// The pipe that programs print to. Given the file itself, they could grow it without bound.
@@ -44,12 +54,7 @@ impl Log {
             // On a full disk the text is lost. The desktop must not stall for it.
             io::stderr().write_all(&chunk[..length]).ok();
         }
-        if nix::sys::stat::fstat(io::stderr()).is_ok_and(|log| log.st_size >= MAX_FILE) {
-            let rotated = start(state).is_ok_and(|fresh| nix::unistd::dup2_stderr(fresh).is_ok());
-            if !rotated {
-                nix::unistd::ftruncate(io::stderr(), 0).ok();
-            }
-        }
+        rotate_if_full(state);
     }
 }
 

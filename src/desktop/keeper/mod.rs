@@ -4,9 +4,8 @@
 //! happens. [`plan`] makes its decisions and [`run`] carries them out. [`launch`] is the other side,
 //! which runs in the command that starts a screen.
 
-mod idle;
 mod launch;
-mod log;
+pub(crate) mod log;
 mod plan;
 mod porter;
 mod record;
@@ -14,7 +13,7 @@ mod run;
 mod session;
 mod vigil;
 
-pub(crate) use launch::{LaunchError, Orders, launch};
+pub(crate) use launch::{Guest, LaunchError, Orders, launch};
 pub(crate) use porter::press_dock_icon;
 pub(crate) use record::{Record, Stop, StopCause};
 pub(crate) use run::run;

@@ -1,12 +1,13 @@
 //! The keeper's part in the browser: it holds the DevTools port, and starts the gate when a client
 //! knocks or the dock's icon is pressed. Until then the browser costs no memory.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::TcpListener;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::ExitStatus;
 
 use super::log::Log;
 use super::session::{OOM_BIAS, Session};
+use crate::browser::endpoint;
 use crate::desktop::Owner;
 use crate::hermes::StateDir;
 use crate::os::process::{self, Process, Signal, describe_exit};
@@ -35,13 +36,7 @@ pub(super) struct Porter {
 
 impl Porter {
     pub(super) fn new(port: u16) -> Self {
-        let listen = |port| {
-            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-                .inspect_err(|error| tracing::warn!(%error, "cannot open DevTools port {port}"))?;
-            listener.set_nonblocking(true).map(|()| listener)
-        };
-        // A taken port must not cost the screen. `doctor` reports the stand-in.
-        Self { listener: listen(port).or_else(|_| listen(0)).ok(), gate: None, icon_pressed: false }
+        Self { listener: endpoint::listen(port), gate: None, icon_pressed: false }
     }
 
     pub(super) fn port(&self) -> Option<u16> {

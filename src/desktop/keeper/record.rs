@@ -1,4 +1,5 @@
-//! `keeper.json`: what a keeper is doing, or why the last one stopped.
+//! `keeper.json`: what a keeper is doing, or why the last one stopped. A tether keeps one on the host
+//! for the keeper in its sandbox.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,8 @@ pub(crate) enum StopCause {
     CrashLoop,
     /// The keeper ended with no chance to say why.
     Killed,
+    /// Its container or instance has stopped or been removed.
+    SandboxGone,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +45,8 @@ pub(crate) struct Record {
     pub(crate) x_server: Option<i32>,
     /// Where the DevTools gate listens, while the screen runs.
     pub(crate) devtools_port: Option<u16>,
+    /// Why the sandbox is unreachable, while it is.
+    pub(crate) trouble: Option<String>,
     /// The identity of the state folder, which tells a copied record from one made here.
     folder: Option<String>,
 }
@@ -53,16 +58,30 @@ impl Record {
     }
 
     pub(crate) fn save(folder: &StateDir, state: State, stop: Option<Stop>) -> os::Result<()> {
-        Self { state, stop, x_server: None, devtools_port: None, folder: folder.identity() }.write(folder)
+        Self { stop, ..Self::new(folder, state) }.write(folder)
     }
 
-    pub(super) fn save_running(
+    pub(crate) fn save_running(
         folder: &StateDir,
         x_server: Option<i32>,
         devtools_port: Option<u16>,
     ) -> os::Result<()> {
-        Self { state: State::Running, stop: None, x_server, devtools_port, folder: folder.identity() }
-            .write(folder)
+        Self { x_server, devtools_port, ..Self::new(folder, State::Running) }.write(folder)
+    }
+
+    pub(crate) fn save_unreachable(folder: &StateDir, trouble: String) -> os::Result<()> {
+        Self { trouble: Some(trouble), ..Self::new(folder, State::Unreachable) }.write(folder)
+    }
+
+    fn new(folder: &StateDir, state: State) -> Self {
+        Self {
+            state,
+            stop: None,
+            x_server: None,
+            devtools_port: None,
+            trouble: None,
+            folder: folder.identity(),
+        }
     }
 
     fn write(&self, folder: &StateDir) -> os::Result<()> {

@@ -1,14 +1,13 @@
 //! The keeper's main loop: it turns signals and news into events, and actions into system calls.
 
 use std::fs::File;
-use std::io::Write;
 use std::os::fd::AsFd;
 use std::time::Instant;
 
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 
-use super::launch::{ORDERS, READY};
+use super::launch::ORDERS;
 use super::log::Log;
 use super::plan::{Action, Event, Plan};
 use super::porter::Porter;
@@ -19,6 +18,7 @@ use crate::desktop::parts::Part;
 use crate::desktop::{State, owner, processes};
 use crate::hermes::StateDir;
 use crate::history::{self, Entry};
+use crate::os::daemon::{self, READY, answer};
 use crate::os::{self, Step, file, sys};
 
 /// Becomes the keeper of the screen whose state folder is the working directory. Stdin is the start
@@ -27,15 +27,6 @@ pub(crate) fn run() {
     match Keeper::detach() {
         Ok(keeper) => keeper.keep(),
         Err(error) => answer(&error.to_string()),
-    }
-}
-
-/// Tells whoever started us how it went, and lets go of their pipe and the start lock.
-fn answer(text: &str) {
-    // They may have been killed, and then there is nobody to tell.
-    std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()).ok();
-    if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
-        nix::unistd::dup2_stdin(&null).and_then(|()| nix::unistd::dup2_stdout(&null)).ok();
     }
 }
 
@@ -59,7 +50,7 @@ impl Keeper {
         let orders = orders.ok_or(std::io::ErrorKind::InvalidInput).step("read", ORDERS)?;
 
         // Hermes stops a screen by signalling the group that `launcher.pid` leads.
-        nix::unistd::daemon(true, true).step("detach", "the keeper")?;
+        daemon::detach().step("detach", "the keeper")?;
         // Orphans come to us and not to init, so they can be found when the screen stops.
         nix::sys::prctl::set_child_subreaper(true).step("set up", "the keeper")?;
         let handled: SigSet = [
@@ -78,10 +69,10 @@ impl Keeper {
             .step("take signals in", "the keeper")?;
 
         let state = StateDir::here();
-        let claim = owner::claim(&state)?;
+        let claim = owner::claim(&state.keeper_lock())?;
         Record::save(&state.resolved()?, State::Starting, None)?;
         Ok(Self {
-            vigil: Vigil::new(state.clone(), orders.idle_stop)?,
+            vigil: Vigil::new(state.clone(), &orders)?,
             porter: Porter::new(orders.devtools_port),
             log: Log::new().step("open a pipe for", state.log())?,
             plan: Plan::new(Instant::now()),

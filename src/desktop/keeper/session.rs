@@ -76,13 +76,14 @@ impl Session {
         xauthority::write(&state.xauthority(), display, &secrets.cookie)?;
         file::remove(&state.rfb_socket());
 
-        let published = Published::new(&state, display, &secrets.bus);
+        let published = Published::new(&state, display, &secrets.bus, orders.guest.as_ref());
         let setting = Setting {
             state,
             profile: orders.profile.clone(),
             geometry: orders.geometry,
             display,
             bus: secrets.bus.clone(),
+            is_guest: orders.guest.is_some(),
         };
         Ok(Self {
             setting,

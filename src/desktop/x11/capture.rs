@@ -10,6 +10,9 @@ use crate::hermes::Geometry;
 
 const BYTES_PER_PIXEL: usize = 4;
 
+const THUMBNAIL_BOUNDS: Geometry = Geometry { width: 960, height: 600 };
+const THUMBNAIL_QUALITY: u8 = 72;
+
 pub(crate) struct Picture {
     /// Neither side is zero.
     pub(crate) size: Geometry,
@@ -40,12 +43,29 @@ impl Display {
 }
 
 impl Picture {
-    /// Shrinks the picture to fit within `bounds`, keeping its shape.
-    pub(crate) fn shrunk_to(self, bounds: Geometry) -> Self {
-        if self.size.width <= bounds.width && self.size.height <= bounds.height {
-            return self;
+    /// Reads back what [`Self::png`] wrote, which may have come from a sandbox. `None` for anything else.
+    pub(crate) fn from_png(bytes: &[u8]) -> Option<Self> {
+        let mut reader = png::Decoder::new(std::io::Cursor::new(bytes)).read_info().ok()?;
+        let (width, height) = reader.info().size();
+        let checked =
+            |length| u16::try_from(length).ok().filter(|side| (1..=Geometry::MAX_SIDE).contains(side));
+        let size = Geometry { width: checked(width)?, height: checked(height)? };
+        if reader.output_color_type() != (png::ColorType::Rgb, png::BitDepth::Eight) {
+            return None;
         }
-        self.scaled_to(bounds)
+        let mut pixels = Vec::new();
+        while let Some(row) = reader.next_row().ok()? {
+            let (colours, _) = row.data().as_chunks();
+            pixels.extend(colours.iter().flat_map(|&[red, green, blue]| [blue, green, red, 0]));
+        }
+        (pixels.len() == usize::from(size.width) * usize::from(size.height) * BYTES_PER_PIXEL)
+            .then_some(Self { size, pixels })
+    }
+
+    /// A JPEG of the size and quality in Hermes's contract.
+    pub(crate) fn thumbnail(self) -> Vec<u8> {
+        let fits = self.size.width <= THUMBNAIL_BOUNDS.width && self.size.height <= THUMBNAIL_BOUNDS.height;
+        if fits { self } else { self.scaled_to(THUMBNAIL_BOUNDS) }.jpeg(THUMBNAIL_QUALITY)
     }
 
     /// The largest picture of the same shape that fits within `bounds`.

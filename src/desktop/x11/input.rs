@@ -1,5 +1,6 @@
 //! The pointer and the keyboard, driven through XTEST. Each call returns once X has the events.
 
+use serde::{Deserialize, Serialize};
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt as _, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
     Keycode, MOTION_NOTIFY_EVENT,
@@ -14,7 +15,7 @@ use super::{Display, XError};
 pub(crate) type Point = [i16; 2];
 
 /// X numbers the wheel's four directions as buttons.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Button {
     Left = 1,
     Middle,

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
 use x11rb::connection::Connection as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, Keycode};
 use xkeysym::Keysym;
@@ -38,7 +39,7 @@ pub(crate) enum KeyError {
 }
 
 /// Keys that go down together, such as `ctrl+shift+t`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Chord(Vec<Keysym>);
 
 impl FromStr for Chord {

@@ -1,5 +1,6 @@
 //! A screen as an X11 client sees it, in-process and with a time limit on every answer.
 
+mod action;
 mod capture;
 mod input;
 mod keys;
@@ -15,11 +16,11 @@ use x11rb::errors::{ConnectError, ConnectionError, ReplyError, ReplyOrIdError};
 use x11rb::protocol::xproto::{Atom, AtomEnum, ConnectionExt as _, Window};
 use x11rb::rust_connection::RustConnection;
 
+pub(crate) use self::action::{Action, ActionError, Outcome, STROKE_GAP};
 pub(crate) use self::capture::Picture;
 pub(crate) use self::input::{Button, Point};
 pub(crate) use self::keys::{Chord, KeyError};
 use self::stream::PatientStream;
-pub(crate) use self::typing::{TypingError, Typist};
 pub(crate) use self::windows::WindowInfo;
 use super::{DisplayNumber, xauthority};
 use crate::hermes::StateDir;

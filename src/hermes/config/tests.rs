@@ -103,14 +103,48 @@ fn files_past_the_limits_are_refused() {
 
 #[test]
 fn a_sandboxed_terminal_takes_the_screen_with_it_unless_told_otherwise() {
-    let docker = Placement::Sandbox("docker".to_owned());
     for (text, dotenv, expected) in [
-        ("terminal: {backend: Docker}", "", &docker),
-        ("", "TERMINAL_ENV=docker", &docker),
-        ("terminal: {backend: local}", "TERMINAL_ENV=docker", &Placement::Host),
-        ("terminal: {backend: docker}\nbot_desktop: {placement: gateway}", "", &Placement::Host),
-        ("bot_desktop: {placement: terminal}", "", &Placement::Host),
+        ("terminal: {backend: Docker}", "", Some("docker")),
+        ("", "TERMINAL_ENV=docker", Some("docker")),
+        ("terminal: {backend: singularity}\nbot_desktop: {placement: terminal}", "", Some("singularity")),
+        ("terminal: {backend: local}", "TERMINAL_ENV=docker", None),
+        ("terminal: {backend: ssh}\nbot_desktop: {placement: gateway}", "", None),
+        ("bot_desktop: {placement: terminal}", "", None),
     ] {
-        assert_eq!(&load(text, dotenv).unwrap().placement, expected, "{text}");
+        assert_eq!(load(text, dotenv).unwrap().placement.backend(), expected, "{text}");
+    }
+    for backend in ["modal", "daytona", "vercel_sandbox", "dokcer"] {
+        let placement = load(format!("terminal: {{backend: {backend}}}"), "").unwrap().placement;
+        assert_eq!(placement, Placement::Refused(backend.to_owned()));
+    }
+}
+
+#[test]
+fn an_image_is_pinned_by_the_file_or_by_a_variable_that_differs() {
+    let usual = "nousresearch/hermes-sandbox:desktop";
+    for (line, dotenv, expected) in [
+        ("", String::new(), (usual, false)),
+        ("", format!("TERMINAL_DOCKER_IMAGE={usual}"), (usual, false)),
+        ("", "TERMINAL_DOCKER_IMAGE=mine:V1".to_owned(), ("mine:V1", true)),
+        (&format!("docker_image: {usual}"), "TERMINAL_DOCKER_IMAGE=mine".to_owned(), (usual, true)),
+    ] {
+        let placement = load(format!("terminal:\n  backend: docker\n  {line}\n"), &dotenv).unwrap().placement;
+        let Placement::Sandbox(crate::hermes::Terminal::Docker(docker)) = placement else { panic!() };
+        assert_eq!((docker.image.as_str(), docker.is_pinned), expected);
+    }
+}
+
+#[test]
+fn an_ssh_setting_that_openssh_would_misread_is_refused() {
+    for (settings, dotenv, expected) in [
+        ("", "", "terminal.ssh_host is not set"),
+        ("ssh_host: -oProxyCommand=x", "", "must be a host name"),
+        ("ssh_host: 'box:2222'", "", "the port goes in ssh_port"),
+        ("ssh_host: box, ssh_user: two words", "", "must be a user name"),
+        ("ssh_host: box", "TERMINAL_SSH_PORT=ssh", "TERMINAL_SSH_PORT must be a port number"),
+    ] {
+        let message =
+            load(format!("terminal: {{backend: ssh, {settings}}}"), dotenv).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
     }
 }

@@ -42,12 +42,12 @@ pub(super) async fn install(caller: &Caller, feed: &Arc<Feed>, params: NoParams)
         code: i32,
         status: Status,
     }
-    if feed.run(Screen::status).await.placement != "gateway" {
+    let needs = needs(caller, feed, params).await?;
+    if needs.command.is_none() && feed.run(Screen::status).await.placement != "gateway" {
         return Err(Fault::display(
             "this profile's screen belongs in a sandbox, so packages on this host would not help",
         ));
     }
-    let needs = needs(caller, feed, params).await?;
     let installer = blocking(move || Installer::begin(&needs)).await.map_err(Fault::display)?;
     let profile_key = feed.screen.profile.key();
     let accepted =

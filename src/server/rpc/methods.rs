@@ -45,6 +45,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         "display.lease.acquire" => call!(acquire),
         "display.lease.release" => call!(release),
         "display.install" => call!(install::install),
+        "display.switchSandboxImage" => call!(switch_image),
         "botscreen.needs" => call!(install::needs),
         _ => return Err(Fault::unknown_method(method)),
     };
@@ -77,8 +78,30 @@ async fn status(_: &Caller, feed: &Feed, _: NoParams) -> Result<Status, Fault> {
     Ok(feed.run(Screen::status).await)
 }
 
-async fn start(_: &Caller, feed: &Feed, _: NoParams) -> Result<Status, Fault> {
-    Ok(feed.run(|screen| screen.start().map(|()| screen.status())).await?)
+async fn start(_: &Caller, feed: &Arc<Feed>, _: NoParams) -> Result<Status, Fault> {
+    let progress = feed.progress();
+    Ok(feed.run(move |screen| screen.start(&progress).map(|()| screen.status())).await?)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SwitchParams {
+    approve: Option<bool>,
+}
+
+#[derive(Serialize)]
+struct Switched {
+    #[serde(flatten)]
+    status: Status,
+    docker_image: String,
+}
+
+async fn switch_image(_: &Caller, feed: &Arc<Feed>, params: SwitchParams) -> Result<Switched, Fault> {
+    let (approve, progress) = (params.approve.unwrap_or(true), feed.progress());
+    let switch = feed.run(move |screen| screen.answer_image_switch(approve, &progress)).await?;
+    feed.check_status();
+    let docker_image = if approve { switch.target_image } else { switch.current_image };
+    Ok(Switched { status: feed.run(Screen::status).await, docker_image })
 }
 
 #[derive(Default, Deserialize)]

@@ -41,7 +41,13 @@ function content(rpc, screen, install) {
   if (!status) return message(screen.notice ? words.unavailable : words.connecting);
   if (screen.live) return [];
   if (install.isWanted) return install.content();
-  if (screen.pending === "display.start") return message(words.starting);
+  if (screen.pending === "display.start") return message(words.starting, screen.progress);
+  if (screen.pending === "display.switchSandboxImage") return message(words.switching, screen.progress);
+  if (status.state === "unreachable") {
+    const retry = button(words.retry, () => screen.act("display.start"), { primary: true });
+    return [...message(words.unreachable, words.unreachableDetail, status.blocker ?? false), retry];
+  }
+  if (status.state === "stopped" && status.image_switch) return imageSwitch(screen, status.image_switch);
   if (status.state === "stopped") return stopped(screen, status);
   if (screen.needsReload)
     return [...message(words.loadFailed), button(words.reload, () => location.reload(), { primary: true })];
@@ -54,11 +60,25 @@ function content(rpc, screen, install) {
  * @returns {HTMLElement[]}
  */
 function stopped(screen, { last_stop: stop, blocker }) {
-  const why = stop !== null && stop.cause !== "requested" && words.stoppedBecause(stop.detail);
+  const why = stop !== null && stop.cause !== "requested" && stop.detail !== blocker && words.stoppedBecause(stop.detail);
   return [
     ...message(words.stopped, why, blocker ? words.blocked(blocker) : words.stoppedDetail),
     // Enabled in spite of a blocker, which may have gone since: memory frees up, and files get fixed.
     button(words.start, () => screen.act("display.start"), { primary: !blocker }),
+  ];
+}
+
+/**
+ * @param {Screen} screen
+ * @param {NonNullable<Status["image_switch"]>} images
+ * @returns {HTMLElement[]}
+ */
+function imageSwitch(screen, { current_image: current, target_image: target }) {
+  /** @param {boolean} approve */
+  const answer = (approve) => () => screen.act("display.switchSandboxImage", { approve });
+  return [
+    ...message(words.imageTitle, words.imageDetail(current, target)),
+    element("div", { className: "row" }, button(words.switchImage, answer(true), { primary: true }), button(words.keepImage, answer(false))),
   ];
 }
 

@@ -18,6 +18,8 @@ export class Screen {
   live = false;
   /** @type {string | null} The method that a button called, until its answer comes. */
   pending = null;
+  /** The latest step of that method, if it is slow. */
+  progress = "";
   /** A failure or a piece of news for the person. */
   notice = "";
   needsReload = false;
@@ -51,6 +53,10 @@ export class Screen {
     });
     this.on("display.status", (status) => this.#accept(status));
     this.on("display.lease", ({ lease }) => this.#acceptLease(lease));
+    this.on("botscreen.progress", ({ step }) => {
+      this.progress = step;
+      this.#changed();
+    });
   }
 
   /** @returns {"agent" | "you" | "other"} */
@@ -96,6 +102,7 @@ export class Screen {
    */
   async act(method, params = {}) {
     this.pending = method;
+    this.progress = "";
     this.notice = "";
     this.#changed();
     try {

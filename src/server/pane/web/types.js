@@ -14,7 +14,9 @@
  * @property {string} profile_key
  * @property {boolean} installed
  * @property {boolean} running
- * @property {"starting" | "running" | "recovering" | "stopping" | "stopped"} state
+ * @property {"starting" | "running" | "recovering" | "stopping" | "stopped" | "unreachable"} state
+ * @property {string} placement
+ * @property {{current_image: string, target_image: string} | null} image_switch
  * @property {string | null} blocker
  * @property {{cause: string, detail: string} | null} last_stop
  * @property {{reason: string} | null} needs_you

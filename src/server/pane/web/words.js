@@ -30,6 +30,16 @@ export const words = {
   starting: "Starting the desktop…",
   stopping: "Stopping…",
   recovering: "The desktop crashed and is coming back…",
+  unreachable: "This bot’s sandbox does not answer",
+  unreachableDetail: "Its screen may still be running there. Whoever had control still has it.",
+  retry: "Try again",
+  imageTitle: "This sandbox runs another image",
+  /** @param {string} current @param {string} target */
+  imageDetail: (current, target) =>
+    `It runs ${current}. Switching to ${target} recreates the container, so whatever was installed in it is lost.`,
+  switchImage: "Switch image",
+  keepImage: "Keep current image",
+  switching: "Changing the image…",
   loadFailed: "The viewer did not load",
   reload: "Reload",
   unavailable: "This bot is not available",

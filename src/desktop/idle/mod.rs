@@ -1,0 +1,76 @@
+//! The idle stop: it follows the use of a screen, and the limit in its profile's config.
+
+mod timer;
+
+use std::path::Path;
+use std::time::{Duration, Instant, SystemTime};
+
+use self::timer::Idle;
+use super::keeper::{Stop, StopCause};
+use crate::hermes::{Config, StateDir};
+use crate::lease::LeaseFile;
+
+pub(crate) struct IdleWatch {
+    state: StateDir,
+    idle: Idle,
+    /// False where we would read another limit than our starter did, as through a symlinked state folder.
+    follows_config: bool,
+}
+
+impl IdleWatch {
+    pub(crate) fn new(state: StateDir, limit: Option<Duration>) -> Self {
+        Self {
+            idle: Idle::new(limit, Instant::now()),
+            follows_config: Config::load_idle_stop(&state.home()).ok().is_none_or(|read| read == limit),
+            state,
+        }
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.idle.deadline()
+    }
+
+    pub(crate) fn handle_use(&mut self) {
+        self.idle.handle_use(Instant::now());
+    }
+
+    /// `changed` says whether there is news of a file in the state folder or the home.
+    pub(crate) fn handle_news(&mut self, changed: impl Fn(&Path) -> bool) {
+        if changed(&Config::file(&self.state.home())) || changed(Path::new(".env")) {
+            self.look_at_limit();
+        }
+        if changed(&self.state.activity()) {
+            self.look_at_activity();
+        }
+    }
+
+    /// The idle stop, if it is due. A person in control or an attached viewer counts as use.
+    pub(crate) fn poll_stop(&mut self, has_viewer: impl FnOnce() -> bool) -> Option<Stop> {
+        let is_due = |idle: &Idle| idle.deadline().is_some_and(|deadline| deadline <= Instant::now());
+        if !is_due(&self.idle) {
+            return None;
+        }
+        self.look_at_limit();
+        self.look_at_activity();
+        if !LeaseFile::new(self.state.clone()).read().agent_may_act() || has_viewer() {
+            self.handle_use();
+        }
+        let minutes = (self.idle.limit()?.as_secs_f64() / 60.0 * 1000.0).round() / 1000.0;
+        let detail = format!("nobody used it for {minutes} min (bot_desktop.idle_stop_minutes)");
+        is_due(&self.idle).then(|| Stop::new(StopCause::Idle, detail))
+    }
+
+    fn look_at_limit(&mut self) {
+        match self.follows_config.then(|| Config::load_idle_stop(&self.state.home())) {
+            Some(Ok(limit)) => self.idle.handle_limit(limit, Instant::now()),
+            Some(Err(error)) => tracing::warn!("keeping the old idle limit: {error}"),
+            None => {}
+        }
+    }
+
+    fn look_at_activity(&mut self) {
+        if let Ok(stamp) = std::fs::metadata(self.state.activity()).and_then(|file| file.modified()) {
+            self.idle.handle_stamp(stamp, SystemTime::now(), Instant::now());
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Pulling an image, and moving a profile to another one.
+
+use std::collections::HashMap;
+
+use bollard::query_parameters::CreateImageOptions;
+use futures_util::StreamExt as _;
+use serde::Serialize;
+
+use super::choice::Survey;
+use super::{Engine, failed, own, unless_missing};
+use crate::place::{Progress, Result};
+
+/// Containers that run another image than the config would give them, in the shape of Hermes's contract.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct ImageSwitch {
+    pub(crate) current_image: String,
+    pub(crate) target_image: String,
+    containers: usize,
+    /// The container is ours to recreate. Hermes sees to its own.
+    #[serde(skip)]
+    pub(crate) is_ours: bool,
+}
+
+impl Survey<'_> {
+    pub(crate) fn image_switch(&self) -> Option<ImageSwitch> {
+        let target = &self.settings.image;
+        // Given a pinned image, Hermes recreates its containers without asking.
+        let followers = self.labelled.iter().filter(|_| !self.settings.is_pinned).chain(&self.own);
+        let stale: Vec<_> = followers.filter(|found| with_tag(&found.image) != with_tag(target)).collect();
+        Some(ImageSwitch {
+            current_image: stale.first()?.image.clone(),
+            target_image: target.clone(),
+            containers: stale.len(),
+            is_ours: self.own.is_some(),
+        })
+    }
+
+    /// Gets the target image, and touches no container.
+    pub(crate) async fn fetch_target(&self, progress: Progress<'_>) -> Result<()> {
+        self.engine.fetch(&self.settings.image, progress).await
+    }
+
+    /// Call it after [`Self::fetch_target`], for a switch that is ours.
+    pub(crate) async fn recreate(&self) -> Result<()> {
+        own::replace(self, &self.settings.image).await
+    }
+}
+
+impl Engine {
+    /// Pulls an image unless it is there.
+    pub(super) async fn fetch(&self, image: &str, progress: Progress<'_>) -> Result<()> {
+        if unless_missing(self.0.inspect_image(image).await).map_err(failed("inspect an image"))?.is_some() {
+            return Ok(());
+        }
+        progress(&format!("Pulling {image}"));
+        // With no tag, the engine would pull every one.
+        let options =
+            CreateImageOptions { from_image: Some(with_tag(image)), ..CreateImageOptions::default() };
+        let (mut news, mut pull) = (self.0.create_image(Some(options), None, None), Pull::default());
+        while let Some(item) = news.next().await {
+            let item =
+                item.map_err(failed(format!("pull {image} (for a private image, run `docker pull` first)")))?;
+            let counts = item.progress_detail.and_then(|detail| detail.current.zip(detail.total));
+            let layer = item.id.unwrap_or_default();
+            if let Some(step) = pull.handle(layer, item.status.as_deref().unwrap_or_default(), counts) {
+                progress(&format!("Pulling {image}: {step}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sums up the engine's news of single layers.
+#[derive(Default)]
+struct Pull {
+    /// The bytes that have come of each layer, and its size once that is known.
+    layers: HashMap<String, (i64, i64)>,
+    unpacked: usize,
+    told_mb: i64,
+}
+
+impl Pull {
+    const STEP_MB: i64 = 25;
+
+    /// Gives a line when there is something new to tell.
+    fn handle(&mut self, layer: String, status: &str, counts: Option<(i64, i64)>) -> Option<String> {
+        match status {
+            "Pulling fs layer" => self.layers.insert(layer, (0, 0)),
+            "Downloading" => self.layers.insert(layer, counts?),
+            "Pull complete" => {
+                self.unpacked += 1;
+                return Some(format!("{} of {} layers unpacked", self.unpacked, self.layers.len()));
+            }
+            _ => return None,
+        };
+        let (done, size) = self.layers.values().fold((0, 0), |sum, layer| (sum.0 + layer.0, sum.1 + layer.1));
+        let (done_mb, size_mb) = (done >> 20, size >> 20);
+        (done_mb >= self.told_mb + Self::STEP_MB).then(|| {
+            self.told_mb = done_mb;
+            format!("{done_mb} of {size_mb} MB")
+        })
+    }
+}
+
+/// An image's name with the tag that Docker takes when none is given.
+fn with_tag(image: &str) -> String {
+    let has_one = image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
+    if has_one { image.to_owned() } else { format!("{image}:latest") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_registrys_port_is_not_a_tag() {
+        assert_eq!(with_tag("host:5000/desktop"), "host:5000/desktop:latest");
+        for complete in ["host:5000/desktop:2", "desktop@sha256:ab"] {
+            assert_eq!(with_tag(complete), complete);
+        }
+    }
+
+    #[test]
+    fn a_pull_is_told_in_steps_over_all_its_layers() {
+        let mut pull = Pull::default();
+        let news = [
+            ("a", "Pulling fs layer", None),
+            ("b", "Pulling fs layer", None),
+            ("a", "Downloading", Some((20 << 20, 40 << 20))),
+            ("b", "Downloading", Some((10 << 20, 60 << 20))),
+            ("b", "Downloading", Some((11 << 20, 60 << 20))),
+            ("a", "Extracting", Some((40 << 20, 40 << 20))),
+            ("a", "Pull complete", None),
+        ];
+        let told = news
+            .into_iter()
+            .filter_map(|(layer, status, counts)| pull.handle(layer.to_owned(), status, counts));
+        assert_eq!(told.collect::<Vec<_>>(), ["30 of 100 MB", "1 of 2 layers unpacked"]);
+    }
+}

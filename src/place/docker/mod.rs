@@ -1,0 +1,172 @@
+//! A Docker container, through the engine's API.
+
+mod choice;
+mod image;
+mod own;
+
+use std::fmt;
+use std::time::Duration;
+
+use bollard::Docker;
+use bollard::container::LogOutput;
+use bollard::errors::Error;
+use bollard::exec::StartExecResults;
+use bollard::models::{ContainerInspectResponse, ExecConfig};
+use futures_util::StreamExt as _;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+pub(super) use self::choice::provide;
+pub(crate) use self::choice::{Survey, prefer};
+pub(crate) use self::image::ImageSwitch;
+use super::channel::Piece;
+use super::{Channel, PlaceError, Result};
+use crate::os;
+
+const USUAL_ENGINE: &str = "unix:///var/run/docker.sock";
+
+/// The unprivileged user of Hermes's images and of ours. Hermes's tools run as it wherever it exists.
+const USER: &str = "pn";
+
+/// Prints that user's home. Hermes mounts an empty /home in containers that do not persist.
+const FIND_USER: &str =
+    "id -u pn >/dev/null && { [ -d ~pn ] || { mkdir -p ~pn && chown pn: ~pn; }; echo ~pn; }";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Container {
+    /// The engine's address, as in `DOCKER_HOST`.
+    engine: String,
+    pub(super) id: String,
+    /// The home of [`USER`], if there is such a user.
+    #[serde(skip)]
+    home: OnceCell<Option<String>>,
+}
+
+impl Container {
+    /// A container of the engine that `DOCKER_HOST` names.
+    pub(super) fn new(id: &str) -> Self {
+        Self { engine: Engine::address(), id: id.to_owned(), home: OnceCell::new() }
+    }
+
+    pub(super) async fn check(&self) -> Result<()> {
+        let found = Engine::at(&self.engine).await?.inspect(&self.id).await?;
+        let state =
+            found.ok_or_else(|| PlaceError::Gone(format!("{self} was removed")))?.state.unwrap_or_default();
+        if state.paused == Some(true) {
+            return Err(PlaceError::Unreachable {
+                place: self.to_string(),
+                cause: "it is paused".to_owned(),
+            });
+        }
+        if state.running == Some(true) {
+            Ok(())
+        } else {
+            Err(PlaceError::Gone(format!("{self} has stopped")))
+        }
+    }
+
+    pub(super) async fn open(&self, script: &str) -> Result<Channel> {
+        let engine = Engine::at(&self.engine).await?;
+        let find_user = async || {
+            let said =
+                self.exec(&engine, Some("0"), None, FIND_USER).await?.converse(tokio::io::empty()).await;
+            let is_path = |home: &&str| home.starts_with('/') && !home.contains(char::is_control);
+            Result::Ok(Some(said.output.trim()).filter(is_path).map(str::to_owned))
+        };
+        let home = self.home.get_or_try_init(find_user).await?.as_deref();
+        self.exec(&engine, home.map(|_| USER), home, script).await
+    }
+
+    async fn exec(
+        &self,
+        engine: &Engine,
+        user: Option<&str>,
+        home: Option<&str>,
+        script: &str,
+    ) -> Result<Channel> {
+        let config = ExecConfig {
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            user: user.map(str::to_owned),
+            // An image may set these for its default user.
+            env: home.map(|home| vec![format!("HOME={home}"), format!("USER={USER}")]),
+            cmd: Some(["sh", "-c", script].map(str::to_owned).into()),
+            ..ExecConfig::default()
+        };
+        let started = async {
+            let exec = engine.0.create_exec(&self.id, config).await?;
+            engine.0.start_exec(&exec.id, None).await
+        };
+        let unreachable = |error| PlaceError::Unreachable { place: self.to_string(), cause: explain(&error) };
+        let StartExecResults::Attached { input, output } = started.await.map_err(unreachable)? else {
+            unreachable!("we did not ask to detach")
+        };
+        let pieces = output.map(|piece| match piece.map_err(std::io::Error::other)? {
+            LogOutput::StdErr { message } => Ok(Piece::Complaint(message)),
+            other => Ok(Piece::Output(other.into_bytes())),
+        });
+        Ok(Channel::of_pieces(input, pieces))
+    }
+}
+
+impl fmt::Display for Container {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "container {:.12}", self.id)
+    }
+}
+
+struct Engine(Docker);
+
+impl Engine {
+    fn address() -> String {
+        os::variable("DOCKER_HOST")
+            .map_or_else(|| USUAL_ENGINE.to_owned(), |host| host.to_string_lossy().into_owned())
+    }
+
+    async fn configured() -> Result<Self> {
+        Self::at(&Self::address()).await
+    }
+
+    async fn at(address: &str) -> Result<Self> {
+        let client = async {
+            let client = Docker::connect_with_host(address)?.with_timeout(Duration::from_secs(10));
+            Ok(client.negotiate_version().await?.with_timeout(Duration::from_mins(2)))
+        };
+        let unreachable = |error| PlaceError::Unreachable {
+            place: format!("the Docker engine at {address}"),
+            cause: explain(&error),
+        };
+        client.await.map(Self).map_err(unreachable)
+    }
+
+    /// `None` if there is no such container.
+    async fn inspect(&self, container: &str) -> Result<Option<ContainerInspectResponse>> {
+        unless_missing(self.0.inspect_container(container, None).await).map_err(failed("inspect a container"))
+    }
+}
+
+fn unless_missing<T>(answer: std::result::Result<T, Error>) -> std::result::Result<Option<T>, Error> {
+    match answer {
+        Err(Error::DockerResponseServerError { status_code: 404, .. }) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn failed(step: impl Into<String>) -> impl FnOnce(Error) -> PlaceError {
+    |error| PlaceError::Failed { step: step.into(), cause: explain(&error) }
+}
+
+/// The engine's own words, or else the innermost cause.
+fn explain(error: &Error) -> String {
+    match error {
+        Error::DockerResponseServerError { message, .. } | Error::DockerStreamError { error: message } => {
+            os::quote(message)
+        }
+        Error::UnsupportedURISchemeError { .. } => "DOCKER_HOST must start with unix:// or tcp://".to_owned(),
+        other => {
+            let causes = std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source());
+            causes.last().unwrap_or(other).to_string()
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The container that we make for a profile that has no Hermes to make one.
+
+use bollard::errors::Error;
+use bollard::models::{ContainerCreateBody, HostConfig};
+use bollard::query_parameters::{CreateContainerOptions, RemoveContainerOptions};
+
+use super::choice::{self, Survey};
+use super::failed;
+use crate::place::{Progress, Result, digest};
+
+/// With Docker's usual 64 MB, Chromium would fall back to slower files. It costs only what is used.
+const SHARED_MEMORY: i64 = 2 << 30;
+
+/// It differs for each Hermes root, since two users of one engine each have a profile called "default".
+pub(super) fn name(survey: &Survey<'_>) -> String {
+    let root = survey.profile.root().path().as_os_str().as_encoded_bytes();
+    format!("botscreen-{}-{}", choice::label(survey.profile, survey.settings), digest(root))
+}
+
+/// Starts the container, which is made first if need be, and gives its id.
+pub(super) async fn start(survey: &Survey<'_>, progress: Progress<'_>) -> Result<String> {
+    let (engine, name) = (&survey.engine, name(survey));
+    if survey.own.is_none() {
+        engine.fetch(&survey.settings.image, progress).await?;
+        create(survey, &survey.settings.image).await?;
+    }
+    engine.0.start_container(&name, None).await.map_err(failed(format!("start container {name}")))?;
+    Ok(engine.inspect(&name).await?.and_then(|container| container.id).unwrap_or(name))
+}
+
+/// Makes the container anew from an image that is there. Only its /home carries over.
+pub(super) async fn replace(survey: &Survey<'_>, image: &str) -> Result<()> {
+    let (name, options) =
+        (name(survey), RemoveContainerOptions { force: true, ..RemoveContainerOptions::default() });
+    let removed = survey.engine.0.remove_container(&name, Some(options)).await;
+    removed.map_err(failed(format!("remove container {name}")))?;
+    create(survey, image).await
+}
+
+async fn create(survey: &Survey<'_>, image: &str) -> Result<()> {
+    let name = name(survey);
+    let body = ContainerCreateBody {
+        image: Some(image.to_owned()),
+        entrypoint: Some(vec!["sleep".to_owned()]),
+        cmd: Some(vec!["infinity".to_owned()]),
+        labels: Some(
+            [("botscreen.profile".to_owned(), choice::label(survey.profile, survey.settings))].into(),
+        ),
+        host_config: Some(HostConfig {
+            init: Some(true),
+            shm_size: Some(SHARED_MEMORY),
+            // The browser's logins are there, and outlive the container.
+            binds: Some(vec![format!("{name}:/home")]),
+            network_mode: (!survey.settings.has_network).then(|| "none".to_owned()),
+            ..HostConfig::default()
+        }),
+        ..ContainerCreateBody::default()
+    };
+    let options = CreateContainerOptions { name: Some(name.clone()), ..CreateContainerOptions::default() };
+    match survey.engine.0.create_container(Some(options), body).await {
+        // A profile that shares it has just made it.
+        Ok(_) | Err(Error::DockerResponseServerError { status_code: 409, .. }) => Ok(()),
+        Err(error) => Err(failed(format!("create container {name}"))(error)),
+    }
+}

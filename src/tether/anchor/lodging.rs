@@ -1,0 +1,58 @@
+//! Where a screen keeps its files inside a sandbox. These are the folders in which Hermes's tools look.
+
+use std::io;
+use std::os::unix::fs::{MetadataExt as _, symlink};
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access, geteuid};
+
+use crate::browser::Browser;
+use crate::hermes::StateDir;
+use crate::os::{self, Step, file};
+
+pub(super) struct Lodging {
+    pub(super) profile: String,
+    pub(super) state: StateDir,
+    pub(super) home: PathBuf,
+}
+
+impl Lodging {
+    pub(super) fn take(profile: &str) -> os::Result<Self> {
+        let usual = std::env::temp_dir().join("hermes-bot-desktop");
+        // On a host with several users, another one may have made the usual folder, and could swap ours.
+        let private = usual.with_added_extension(geteuid().to_string());
+        let folder = [&usual, &private].into_iter().find(|folder| is_ours(folder));
+        let folder = folder.ok_or(io::ErrorKind::PermissionDenied).step("write in", &usual)?;
+        let home = std::env::home_dir().ok_or(io::ErrorKind::NotFound).step("find", "the home folder")?;
+        let state = StateDir::at(folder.join(profile));
+        state.create()?;
+        Ok(Self { profile: profile.to_owned(), state, home })
+    }
+
+    /// Hermes knows one browser profile for each sandbox. The first bot to come keeps that one, and any
+    /// other gets its own, so that no bot has another's logins.
+    pub(super) fn browser_data(&self) -> os::Result<PathBuf> {
+        let hermes = self.home.join(".hermes");
+        let usual = StateDir::in_home(&hermes);
+        file::create_private_dir(usual.path())?;
+        let claim = usual.browser_profile().with_added_extension("owner");
+        // It fails if there is a claim already.
+        symlink(&self.profile, &claim).ok();
+        let is_ours = claim.read_link().step("claim", usual.browser_profile())? == Path::new(&self.profile);
+        Ok(if is_ours { usual } else { StateDir::in_home(&hermes.join("profiles").join(&self.profile)) }
+            .browser_profile())
+    }
+
+    pub(super) fn browser(&self) -> Option<Browser> {
+        Some(Browser { data: self.browser_data().ok()?, ..Browser::find(&self.state.home())? })
+    }
+}
+
+/// Makes the folder if need be, and says whether it is safe to use.
+fn is_ours(folder: &Path) -> bool {
+    file::create_private_dir(folder).is_ok()
+        && folder
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir() && [0, geteuid().as_raw()].contains(&found.uid()))
+        && access(folder, AccessFlags::W_OK).is_ok()
+}

@@ -1,0 +1,34 @@
+# shellcheck shell=sh disable=SC2154 # `tools` is set by tests/setup.sh
+# Sourced by tests/run, once the binary is built: the sandboxes that the tests put screens in.
+# All but the image's last layer is kept between runs.
+
+need_packages libwrap0 openssh-client socat
+command -v docker >/dev/null || need_packages docker.io
+
+# Unpacked and not installed, so that neither starts as a service of this machine.
+if [ ! -x "$tools/servers/usr/sbin/sshd" ]; then
+  (cd "$tools" && apt-get download -q docker-registry openssh-server)
+  dpkg-deb -x "$tools"/docker-registry_*.deb "$tools/servers"
+  dpkg-deb -x "$tools"/openssh-server_*.deb "$tools/servers"
+fi
+
+# The base is made here, so no registry is needed. Debian 13 brings TigerVNC 1.15.
+if [ -z "$(as_root docker images -q botscreen-test-base)" ]; then
+  as_root mmdebstrap --variant=minbase trixie "$tools/base.tar"
+  as_root docker import "$tools/base.tar" botscreen-test-base
+  as_root rm "$tools/base.tar"
+fi
+previous=$(as_root docker images -q botscreen-test-sandbox)
+as_root env BOTSCREEN="${CARGO_TARGET_DIR:-target}/debug/botscreen" TAG=botscreen-test-sandbox docker/build-sandbox \
+  --quiet --network host --build-arg BASE=botscreen-test-base --build-arg CUA_DRIVER= --build-arg AGENT_BROWSER=
+[ "$previous" = "$(as_root docker images -q botscreen-test-sandbox)" ] || [ -z "$previous" ] ||
+  as_root docker rmi "$previous" >/dev/null || true
+
+[ -x "$tools/apptainer/bin/apptainer" ] || from_conda_forge apptainer 'apptainer=1.4.5'
+if [ ! -e "$tools/rootfs" ]; then
+  as_root env PATH="$tools/apptainer/bin:$PATH" apptainer --quiet build --force --disable-cache \
+    --sandbox "$tools/rootfs.part" docker-daemon:botscreen-test-sandbox:latest
+  # So that each test has to upload the binary that it tests.
+  as_root rm "$tools/rootfs.part/usr/local/bin/botscreen"
+  as_root mv "$tools/rootfs.part" "$tools/rootfs"
+fi
