@@ -42,7 +42,11 @@ suite! {
 fn open_terminal(bot: &Bot) {
     let terminal =
         "xfce4-terminal --disable-server -T witness -x sh -c 'stty -icanon; exec cat >/tmp/typed' &";
-    bot.machine.command("exec -- sh -c").arg(format!("exec >/dev/null 2>&1; {terminal}")).run().ok();
+    bot.machine
+        .command("exec -- env LANG=C.UTF-8 sh -c")
+        .arg(format!("exec >/dev/null 2>&1; {terminal}"))
+        .run()
+        .ok();
     wait_until("the terminal to have the focus", || {
         bot.machine.run("exec -- xdotool getwindowfocus getwindowname").stdout == "witness\n"
             && bot.inside("ls /tmp").contains("typed")
@@ -165,6 +169,7 @@ fn the_agents_commands_work_and_a_stop_leaves_nothing(bot: &Bot) {
 
 fn the_browser_is_behind_the_lease_and_keeps_its_cookies(bot: &Bot) {
     let machine = &bot.machine;
+    machine.dial_as_user();
     let open_site = || {
         machine.run("start").ok();
         machine.command("exec -- python3 -m http.server -b 127.0.0.1 -d /usr/share/doc 8000").detach();

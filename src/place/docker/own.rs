@@ -1,11 +1,14 @@
 //! The container that we make for a profile that has no Hermes to make one.
 
-use bollard::errors::Error;
+use std::fs::File;
+use std::time::Duration;
+
 use bollard::models::{ContainerCreateBody, HostConfig};
 use bollard::query_parameters::{CreateContainerOptions, RemoveContainerOptions};
 
 use super::choice::{self, Survey};
 use super::failed;
+use crate::os::file;
 use crate::place::{Progress, Result, digest};
 
 /// With Docker's usual 64 MB, Chromium would fall back to slower files. It costs only what is used.
@@ -22,6 +25,9 @@ pub(super) async fn start(survey: &Survey<'_>, progress: Progress<'_>) -> Result
     let (engine, name) = (&survey.engine, name(survey));
     if survey.own.is_none() {
         engine.fetch(&survey.settings.image, progress).await?;
+    }
+    let _turn = take_turn(survey)?;
+    if engine.inspect(&name).await?.is_none() {
         create(survey, &survey.settings.image).await?;
     }
     engine.0.start_container(&name, None).await.map_err(failed(format!("start container {name}")))?;
@@ -32,6 +38,7 @@ pub(super) async fn start(survey: &Survey<'_>, progress: Progress<'_>) -> Result
 pub(super) async fn replace(survey: &Survey<'_>, image: &str) -> Result<()> {
     let (name, options) =
         (name(survey), RemoveContainerOptions { force: true, ..RemoveContainerOptions::default() });
+    let _turn = take_turn(survey)?;
     let removed = survey.engine.0.remove_container(&name, Some(options)).await;
     removed.map_err(failed(format!("remove container {name}")))?;
     create(survey, image).await
@@ -57,9 +64,13 @@ async fn create(survey: &Survey<'_>, image: &str) -> Result<()> {
         ..ContainerCreateBody::default()
     };
     let options = CreateContainerOptions { name: Some(name.clone()), ..CreateContainerOptions::default() };
-    match survey.engine.0.create_container(Some(options), body).await {
-        // A profile that shares it has just made it.
-        Ok(_) | Err(Error::DockerResponseServerError { status_code: 409, .. }) => Ok(()),
-        Err(error) => Err(failed(format!("create container {name}"))(error)),
-    }
+    let created = survey.engine.0.create_container(Some(options), body).await;
+    created.map(drop).map_err(failed(format!("create container {name}")))
+}
+
+/// Keeps two profiles that share the container from making it at once.
+fn take_turn(survey: &Survey<'_>) -> Result<File> {
+    let folder = survey.profile.root().own_folder();
+    file::create_private_dir(&folder)?;
+    Ok(file::lock(&folder.join("containers.lock"), Duration::from_mins(2))?)
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, mpsc};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
 use super::lodging::Lodging;
-use crate::desktop::{self, Published};
+use crate::desktop::{self, MARKER, Published};
 use crate::os;
 use crate::tether::line::Line;
 use crate::tether::wire::{Answer, Call};
@@ -27,6 +27,10 @@ pub(super) fn run(
     line: &Arc<Line>,
 ) -> io::Result<u8> {
     let mut command = desktop::bound_command(words, published.binding_with(lodging.browser().as_ref()));
+    // With its caller on another machine, nobody would find the program once the screen has stopped.
+    command.envs(lodging.state.identity().map(|identity| (MARKER, identity)));
+    // An SSH login may set no locale, in which programs mangle all but ASCII.
+    command.env("LANG", os::variable("LANG").unwrap_or("C.UTF-8".into()));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = match command.current_dir(&lodging.home).process_group(0).spawn() {
         Ok(child) => child,

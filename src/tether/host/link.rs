@@ -50,7 +50,6 @@ impl Tether {
             beat_now: Notify::new(),
             viewers: Arc::default(),
         });
-        // Dropped last: whoever is hung up on finds the cause on record.
         let mut streams = JoinSet::new();
         let error = tokio::select! {
             biased;
@@ -60,11 +59,11 @@ impl Tether {
                 Err(error) => error,
             },
         };
+        // Posted before anything is awaited, so that those who are hung up on find a cause on record.
+        self.notices.post_trouble(&self.whereabouts.place.unreachable(&error.to_string()));
         let (place, last_words) = (&self.whereabouts.place, complaints.last_words().await);
         let cause = place.unreachable(&format!("{error}\n{last_words}"));
-        let error = place.check().await.err().unwrap_or(cause);
-        self.notices.post_trouble(&error);
-        Ending::Lost(error)
+        Ending::Lost(place.check().await.err().unwrap_or(cause))
     }
 
     async fn attend(
