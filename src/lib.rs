@@ -10,6 +10,7 @@ mod mcp;
 mod server;
 
 // Use cases
+mod chat;
 mod screen;
 
 // Sandboxes

@@ -2,10 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use url::Url;
 
+use crate::chat::gateway::Front;
 use crate::server;
 
 /// Gives each AI bot its own Linux desktop, which you can watch, take over and hand back.
@@ -87,6 +89,9 @@ pub(super) enum Command {
     /// Give an agent this screen and its browser
     #[command(subcommand)]
     Connect(ConnectCommand),
+    /// Talk to a bot through Hermes
+    #[command(subcommand)]
+    Chat(ChatCommand),
     /// Serve the pane and the API for all profiles
     Serve(ServerFlags),
     /// Install the desktop, Chromium and noVNC from the distribution's packages
@@ -129,6 +134,22 @@ pub(super) enum ImageCommand {
     Switch,
     /// Stay with the image that the container has
     Keep,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum ChatCommand {
+    /// List the bots
+    List(Format),
+    /// Print the bot's chat so far
+    History(Format),
+    /// Send a message and print the reply; without a terminal, every approval is denied
+    Send {
+        /// The message, or - to read it from stdin
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Stop the turn that is under way
+    Interrupt,
 }
 
 #[derive(Debug, Subcommand)]
@@ -199,6 +220,23 @@ pub(super) struct ServerFlags {
     #[arg(long, env = "BOTSCREEN_PUBLIC_URL", value_name = "URL", value_parser = server::parse_public_url)]
     pub(super) public_url: Option<Url>,
 
+    /// Stand in front of the Hermes gateway at this URL, or with `auto`, of the one that runs here
+    #[arg(long, env = "BOTSCREEN_GATEWAY", value_name = "URL")]
+    pub(super) gateway: Option<Front>,
+
+    /// Stop a gateway that was started for a chat once it has been unused for this long
+    #[arg(long, env = "BOTSCREEN_GATEWAY_IDLE", value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
+    pub(super) gateway_idle: Duration,
+
     #[command(flatten)]
     pub(super) novnc: NovncFlag,
+}
+
+fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let span = text.trim().parse::<jiff::Span>().ok();
+    let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
+    let duration = duration.and_then(|duration| Duration::try_from(duration).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a length of time with its unit, such as 90s, 15m, 1h or 2d")
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod arguments;
+mod chat;
 mod install;
 mod internal;
 mod lifecycle;
@@ -74,6 +75,7 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
         Command::Connect(ConnectCommand::Hermes { dry_run, undo }) => {
             agent::connect_hermes(&screen()?, dry_run, undo)?;
         }
+        Command::Chat(command) => return chat::run(&screen()?.profile, command),
         Command::Profile(ProfileCommand::Create { name }) => {
             let profile = root()?.create(&name)?;
             say!(

@@ -53,6 +53,11 @@ pub(super) fn inert(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// The same, with its lines kept.
+pub(super) fn printable(text: &str) -> String {
+    text.replace(|character| !os::is_printable(character), "")
+}
+
 /// Shows a spinner while `work` runs, if stderr is a terminal. Its steps go to stderr in any case.
 pub(super) fn while_spinning<T>(message: &'static str, work: impl FnOnce(Progress<'_>) -> T) -> T {
     let spinner = ProgressBar::new_spinner().with_message(message);

@@ -8,6 +8,7 @@ use anyhow::bail;
 use super::arguments::ServerFlags;
 use super::output::say;
 use super::{install, lifecycle, reports};
+use crate::chat::gateway::Front;
 use crate::screen::Screen;
 use crate::screen::install::Needs;
 use crate::server::{self, Address, Bound, Settings, Token};
@@ -77,10 +78,21 @@ fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings,
             "{listening} is open to the network without TLS: the token and keystrokes travel in the clear"
         );
     }
+    if matches!(&flags.gateway, Some(Front::At(url)) if url.socket_addrs(|| None).is_ok_and(|all| all.contains(&listening)))
+    {
+        bail!("--gateway is our own address; it has to be Hermes's, such as http://127.0.0.1:9119");
+    }
     flags.listen.socket = listening;
     let address = Address { listen: flags.listen, public: flags.public_url };
     Ok((
-        Settings { profile: screen.profile.clone(), address, token, novnc_dir: flags.novnc.novnc_dir },
+        Settings {
+            profile: screen.profile.clone(),
+            address,
+            token,
+            novnc_dir: flags.novnc.novnc_dir,
+            gateway: flags.gateway,
+            gateway_idle: flags.gateway_idle,
+        },
         bound,
     ))
 }

@@ -1,11 +1,13 @@
 //! A Hermes home: its profiles, their settings, and the state folder that we share with Hermes.
 //! None of it needs Hermes to be installed.
 
+mod card;
 mod config;
 mod edit;
 mod geometry;
 mod marker;
 mod profile;
+pub(crate) mod program;
 mod section;
 mod state;
 mod terminal;

@@ -93,7 +93,19 @@ impl Profile {
     /// Says whether Hermes is in use for this profile. It leaves these files in every home that it runs in.
     pub(crate) fn is_managed_by_hermes(&self) -> bool {
         ["SOUL.md", "state.db"].iter().any(|name| self.home.join(name).exists())
-            || which::which("hermes").is_ok()
+            || super::program::find().is_some()
+    }
+
+    /// Says whether `home` leads to this profile's.
+    pub(crate) fn is_at(&self, home: &Path) -> bool {
+        resolve(home) == self.home
+    }
+
+    /// Says whether Hermes would give this profile's name to a `home` on another file system.
+    pub(crate) fn is_named_like(&self, home: &Path) -> bool {
+        let name =
+            home.file_name().filter(|_| home.parent().is_some_and(|parent| parent.ends_with("profiles")));
+        name.map_or(Some(DEFAULT), |name| name.to_str()) == Some(self.name())
     }
 
     pub(crate) fn key(&self) -> String {

@@ -20,8 +20,13 @@ impl Variables {
         Ok(Self(pairs.collect()))
     }
 
+    /// What `.env` alone says.
+    pub(crate) fn in_file(&self, name: &str) -> Option<String> {
+        self.0.get(name).cloned()
+    }
+
     pub(crate) fn get(&self, name: &str) -> Option<String> {
-        self.0.get(name).cloned().or_else(|| std::env::var(name).ok())
+        self.in_file(name).or_else(|| std::env::var(name).ok())
     }
 
     /// Fills in each `${NAME}` and `${env:NAME}`. Like Hermes, leaves those that are unset as written.

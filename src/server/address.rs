@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 
+use axum::http::{HeaderMap, header};
 use url::{Host, Url};
 
 use super::Token;
@@ -57,6 +58,15 @@ impl Address {
         fragment.append_pair("token", token.reveal());
         fragment.extend_pairs(profile.address().map(|name| ("profile", name)));
         format!("{}#{}", self.base(), fragment.finish())
+    }
+
+    /// Says whether a request comes from no page, or from one of this very server, port included.
+    pub(super) fn is_same_origin(&self, headers: &HeaderMap) -> bool {
+        let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        text(header::ORIGIN).is_none_or(|origin| {
+            origin.split_once("://").map(|(_, authority)| authority) == text(header::HOST)
+                || self.public.as_ref().is_some_and(|public| public.origin().ascii_serialization() == origin)
+        })
     }
 
     /// Hermes's rule for a `Host` header, plus the public URL. It defeats DNS rebinding.

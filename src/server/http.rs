@@ -5,11 +5,12 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::{Json, Router, middleware};
 use serde::Serialize;
 
 use super::access::{self, Credential};
+use super::proxy::{front, terminal};
 use super::{App, pane, relay, rpc};
 
 pub(super) fn router(app: &Arc<App>) -> Router {
@@ -19,7 +20,9 @@ pub(super) fn router(app: &Arc<App>) -> Router {
         .route("/api/profiles", get(profiles))
         .route("/api/ws", get(rpc::upgrade))
         .route("/api/display/ws", get(relay::upgrade))
+        .route(&format!("{}{{*rest}}", terminal::ROOT), any(terminal::serve))
         .merge(pane::router())
+        .layer(middleware::from_fn_with_state(Arc::clone(app), front::divert))
         .layer(middleware::from_fn_with_state(Arc::clone(app), access::check_host_and_origin))
         .with_state(Arc::clone(app))
 }
@@ -51,6 +54,7 @@ async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Respon
     #[derive(Serialize)]
     struct Row {
         name: String,
+        display_name: String,
         path: String,
         is_default: bool,
     }
@@ -64,6 +68,7 @@ async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Respon
     let root = app.settings.profile.root();
     let rows = root.profiles().into_iter().map(|profile| Row {
         name: profile.name().to_owned(),
+        display_name: profile.card().display_name,
         path: profile.key(),
         is_default: profile.home() == root.path(),
     });

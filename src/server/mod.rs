@@ -10,6 +10,7 @@ mod feed;
 mod http;
 mod news;
 mod pane;
+mod proxy;
 mod relay;
 mod rpc;
 mod tickets;
@@ -28,8 +29,11 @@ use tokio::sync::watch;
 pub(crate) use self::address::{Address, Listen, parse_listen, parse_public_url};
 pub(crate) use self::bind::{Bound, bind};
 use self::news::News;
+use self::proxy::terminal::Terminals;
 use self::tickets::Tickets;
 pub(crate) use self::token::Token;
+use crate::chat::Chats;
+use crate::chat::gateway::{Front, Gateways};
 use crate::hermes::Profile;
 
 /// How often an open socket is pinged, so that proxies do not take a still screen for a dead link.
@@ -41,12 +45,17 @@ pub(crate) struct Settings {
     pub(crate) address: Address,
     pub(crate) token: Token,
     pub(crate) novnc_dir: Option<PathBuf>,
+    pub(crate) gateway: Option<Front>,
+    /// How long a gateway that we have started may go unused.
+    pub(crate) gateway_idle: Duration,
 }
 
 /// What all connections share.
 struct App {
     settings: Settings,
     news: Arc<News>,
+    chats: Chats,
+    terminals: Terminals,
     tickets: Mutex<Tickets<relay::Admission>>,
     /// Each relay holds a receiver, and ends when a value is sent.
     shutdown: watch::Sender<()>,
@@ -65,7 +74,16 @@ pub(crate) async fn serve(
         connection.set_nodelay(true).ok();
     });
     let news = News::start(settings.profile.clone());
-    let app = Arc::new(App { settings, news, tickets: Mutex::default(), shutdown: watch::Sender::new(()) });
+    let front = settings.gateway.clone().map(|front| (front, settings.profile.clone()));
+    let chats = Chats::new(Gateways::new(front, settings.gateway_idle));
+    let app = Arc::new(App {
+        settings,
+        news,
+        chats,
+        terminals: Terminals::default(),
+        tickets: Mutex::default(),
+        shutdown: watch::Sender::new(()),
+    });
 
     on_ready();
     tokio::select! {
@@ -76,6 +94,7 @@ pub(crate) async fn serve(
     // Gives the relays a moment to release the keys and buttons of their viewers.
     app.shutdown.send_replace(());
     tokio::time::timeout(Duration::from_secs(1), app.shutdown.closed()).await.ok();
+    app.chats.gateways.stop_all().await;
     Ok(())
 }
 

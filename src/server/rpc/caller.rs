@@ -1,4 +1,4 @@
-//! What one RPC connection remembers: its viewer ids, and the questions that we have put to it.
+//! What one RPC connection remembers: its viewer ids, its chats, and the questions that we have put to it.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
+use super::chat::Subscriptions;
 use super::wire;
 use crate::lease::{Lease, ViewerId};
 use crate::os;
@@ -25,17 +26,22 @@ pub(super) struct Caller {
     pub(super) lease_turn: tokio::sync::Mutex<()>,
     viewers: Mutex<VecDeque<ViewerId>>,
     questions: Mutex<HashMap<String, oneshot::Sender<Value>>>,
-    outbox: mpsc::UnboundedSender<Utf8Bytes>,
+    /// How the ids of our questions begin. An answer to one, however late, must not go to a gateway.
+    question_prefix: String,
+    pub(super) outbox: mpsc::Sender<Utf8Bytes>,
+    pub(super) chats: Subscriptions,
 }
 
 impl Caller {
-    pub(super) fn new(app: Arc<App>, outbox: mpsc::UnboundedSender<Utf8Bytes>) -> Self {
+    pub(super) fn new(app: Arc<App>, outbox: mpsc::Sender<Utf8Bytes>) -> Self {
         Self {
             app,
             lease_turn: tokio::sync::Mutex::new(()),
             viewers: Mutex::default(),
             questions: Mutex::default(),
+            question_prefix: format!("srq-{}", hex::encode(os::random::<4>())),
             outbox,
+            chats: Subscriptions::default(),
         }
     }
 
@@ -68,22 +74,27 @@ impl Caller {
             method: &'a str,
             reason: &'a str,
         }
-        let id = format!("srq-{}", hex::encode(os::random::<6>()));
+        let id = format!("{}{}", self.question_prefix, hex::encode(os::random::<2>()));
         let (sender, answer) = oneshot::channel();
         let mut questions = lock(&self.questions);
         questions.retain(|_, waiting| !waiting.is_closed());
         questions.insert(id.clone(), sender);
         let outbox = self.outbox.clone();
         async move {
-            outbox.send(wire::request(Some(&id), method, params)).ok()?;
+            outbox.send(wire::request(Some(&id), method, params)).await.ok()?;
             let Ok(answer) = tokio::time::timeout(ANSWER_LIMIT, answer).await else {
                 outbox
                     .send(wire::event("request.cancel", &Cancel { id: &id, method, reason: "timeout" }))
+                    .await
                     .ok();
                 return None;
             };
             answer.ok()
         }
+    }
+
+    pub(super) fn has_asked(&self, id: &str) -> bool {
+        id.starts_with(&self.question_prefix)
     }
 
     pub(super) fn handle_answer(&self, id: &str, result: Value) {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::caller::Caller;
-use super::install;
 use super::wire::{self, Call, Fault};
+use super::{chat, install};
 use crate::lease::{Lease, Request, ViewerId};
 use crate::screen::{self, Screen, Status, Thumbnail};
 use crate::server::feed::Feed;
@@ -25,10 +25,6 @@ pub(super) async fn answer(caller: &Caller, Call { id, method, params }: Call) -
 }
 
 async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> Result<Value, Fault> {
-    #[derive(Serialize)]
-    struct Acknowledged {
-        ok: bool,
-    }
     macro_rules! call {
         ($method:path) => {{
             let (feed, params) = read(caller, params)?;
@@ -36,7 +32,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         }};
     }
     let result = match method {
-        "gateway.ping" | "client.capabilities" => serde_json::to_value(Acknowledged { ok: true }),
+        "gateway.ping" | "client.capabilities" => serde_json::to_value(DONE),
         "display.status" => call!(status),
         "display.start" => call!(start),
         "display.stop" => call!(stop),
@@ -47,6 +43,14 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         "display.install" => call!(install::install),
         "display.switchSandboxImage" => call!(switch_image),
         "botscreen.needs" => call!(install::needs),
+        "botscreen.chat.list" => call!(chat::list),
+        "botscreen.chat.open" => call!(chat::open),
+        "botscreen.chat.close" => call!(chat::close),
+        "botscreen.chat.history" => call!(chat::history),
+        "botscreen.chat.send" => call!(chat::send),
+        "botscreen.chat.interrupt" => call!(chat::interrupt),
+        "botscreen.chat.answer" => call!(chat::answer),
+        "botscreen.chat.terminal" => call!(chat::terminal),
         _ => return Err(Fault::unknown_method(method)),
     };
     Ok(result.expect("wire types have string keys"))
@@ -73,6 +77,13 @@ fn read<P: DeserializeOwned>(
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NoParams {}
+
+#[derive(Serialize)]
+pub(super) struct Done {
+    ok: bool,
+}
+
+pub(super) const DONE: Done = Done { ok: true };
 
 async fn status(_: &Caller, feed: &Feed, _: NoParams) -> Result<Status, Fault> {
     Ok(feed.run(Screen::status).await)

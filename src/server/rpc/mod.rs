@@ -1,8 +1,10 @@
 //! `/api/ws`: JSON-RPC 2.0, one object to a text frame. `docs/protocol.md` lists the methods.
 
 mod caller;
+mod chat;
 mod install;
 mod methods;
+mod passage;
 mod wire;
 
 use std::sync::Arc;
@@ -17,15 +19,21 @@ use serde::Serialize;
 use tokio::sync::mpsc;
 
 use self::caller::Caller;
+use self::passage::Passage;
 use self::wire::Incoming;
 pub(super) use self::wire::event;
 use super::access::{self, Credential};
 use super::{App, ping_timer};
+use crate::chat::gateway;
 
+/// In front of a gateway, the limit is that of frames from it, since attachments cross as frames.
 const MAX_FRAME: usize = 1024 * 1024;
 
 /// With this many calls unanswered, a connection is not read until one ends.
 const MAX_CALLS: usize = 64;
+
+/// How many frames of its chats may wait for a client.
+const OUTBOX: usize = 64;
 
 pub(super) async fn upgrade(
     State(app): State<Arc<App>>,
@@ -35,11 +43,12 @@ pub(super) async fn upgrade(
     if credential != Credential::Right {
         return (StatusCode::FORBIDDEN, "the token is missing or wrong\n").into_response();
     }
+    let max_frame = if app.chats.gateways.has_front() { gateway::MAX_FRAME } else { MAX_FRAME };
     socket
         .protocols([access::SUBPROTOCOL])
         .read_buffer_size(4096)
-        .max_message_size(MAX_FRAME)
-        .max_frame_size(MAX_FRAME)
+        .max_message_size(max_frame)
+        .max_frame_size(max_frame)
         .on_upgrade(|socket| converse(app, socket))
 }
 
@@ -52,7 +61,12 @@ async fn converse(app: Arc<App>, mut socket: WebSocket) {
         replay_epoch: (),
     }
     let mut events = app.news.subscribe();
-    let (outbox, mut outgoing) = mpsc::unbounded_channel();
+    let mut passage = None;
+    if app.chats.gateways.has_front() {
+        // A client that speaks our subprotocol has come for us, and need not go down with the gateway.
+        passage = Some(Passage::open(&app, socket.protocol().is_none()).await);
+    }
+    let (outbox, mut outgoing) = mpsc::channel(OUTBOX);
     let caller = Caller::new(app, outbox);
     // Calls run side by side, so that a slow start never holds up a heartbeat.
     let mut calls = FuturesUnordered::new();
@@ -61,6 +75,13 @@ async fn converse(app: Arc<App>, mut socket: WebSocket) {
     let greeting =
         Greeting { skin: serde_json::Map::new(), change_events: false, heartbeat: true, replay_epoch: () };
     let mut next = Some(Message::Text(event("gateway.ready", &greeting)));
+    if let Some(passage) = passage.as_mut().filter(|passage| passage.gateway_greets) {
+        next = tokio::time::timeout(passage::GREETING_PATIENCE, passage.from_gateway.recv())
+            .await
+            .ok()
+            .flatten()
+            .or(next);
+    }
     loop {
         if let Some(message) = next
             && socket.send(message).await.is_err()
@@ -70,27 +91,36 @@ async fn converse(app: Arc<App>, mut socket: WebSocket) {
         next = tokio::select! {
             Some(reply) = calls.next() => Option::map(reply, Message::Text),
             Some(frame) = outgoing.recv() => Some(Message::Text(frame)),
+            Some(frame) = async { Some(passage.as_mut()?.from_gateway.recv().await) } => match frame {
+                Some(frame) => Some(frame),
+                None => return,
+            },
             event = events.recv() => match event {
                 Ok(frame) => Some(Message::Text(frame)),
                 // It has missed news. Reconnecting makes it ask for the present state.
                 Err(_lagged) => return,
             },
             _ = pings.tick() => Some(Message::Ping(bytes::Bytes::new())),
-            message = socket.recv(), if calls.len() < MAX_CALLS => match message {
-                Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => match wire::parse(&message.into_data()) {
-                    Incoming::Call(call) => {
+            message = socket.recv(), if calls.len() < MAX_CALLS => {
+                let Some(Ok(message)) = message else { return };
+                if let Some(passage) = passage.as_ref().filter(|passage| passage.takes(&message, &caller)) {
+                    next = passage.send(message);
+                    continue;
+                }
+                let has_content = matches!(message, Message::Text(_) | Message::Binary(_));
+                match has_content.then(|| wire::parse(&message.into_data())) {
+                    Some(Incoming::Call(call)) => {
                         calls.push(methods::answer(&caller, call));
                         None
                     }
-                    Incoming::Answer { id, result } => {
+                    Some(Incoming::Answer { id, result }) => {
                         caller.handle_answer(&id, result);
                         None
                     }
-                    Incoming::Invalid(reply) => Some(Message::Text(reply)),
-                },
-                Some(Ok(_)) => None,
-                Some(Err(_)) | None => return,
-            },
+                    Some(Incoming::Invalid(reply)) => Some(Message::Text(reply)),
+                    None => None,
+                }
+            }
         };
     }
 }

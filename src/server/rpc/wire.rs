@@ -1,11 +1,12 @@
 //! JSON-RPC envelopes and error codes, as Hermes's gateway has them.
 
-use axum::extract::ws::Utf8Bytes;
-use serde::Serialize;
+use axum::extract::ws::{Message, Utf8Bytes};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::hermes::ProfileError;
-use crate::screen;
+use crate::{chat, screen};
 
 #[derive(Debug, Serialize)]
 pub(super) struct Fault {
@@ -37,6 +38,17 @@ impl Fault {
         Self::new(5300, cause)
     }
 
+    pub(super) fn chat(error: &chat::Error) -> Self {
+        let code = match error {
+            chat::Error::Invalid(_) => return Self::new(4000, error),
+            chat::Error::NoHermes => "no_hermes",
+            chat::Error::Stale => "stale_prompt",
+            chat::Error::Refused { .. } => "refused",
+            _ => "gateway_down",
+        };
+        Self { data: Some(Detail { code }), ..Self::new(5400, error) }
+    }
+
     pub(super) fn viewer_mismatch(cause: impl std::fmt::Display) -> Self {
         Self { data: Some(Detail { code: "viewer_mismatch" }), ..Self::display(cause) }
     }
@@ -45,6 +57,12 @@ impl Fault {
 impl From<ProfileError> for Fault {
     fn from(error: ProfileError) -> Self {
         Self::new(4064, error)
+    }
+}
+
+impl From<chat::Error> for Fault {
+    fn from(error: chat::Error) -> Self {
+        Self::chat(&error)
     }
 }
 
@@ -62,6 +80,28 @@ pub(super) struct Call {
     pub(super) id: Option<Value>,
     pub(super) method: String,
     pub(super) params: Map<String, Value>,
+}
+
+/// As much of a frame as tells whom it is for.
+#[derive(Deserialize)]
+pub(super) struct Envelope<'a> {
+    #[serde(default)]
+    pub(super) id: Value,
+    pub(super) method: Option<String>,
+    #[serde(borrow)]
+    pub(super) params: Option<&'a RawValue>,
+}
+
+impl<'a> Envelope<'a> {
+    pub(super) fn of(message: &'a Message) -> Option<Self> {
+        let bytes = match message {
+            Message::Text(text) => text.as_bytes(),
+            Message::Binary(bytes) => bytes,
+            _ => return None,
+        };
+        // serde would also read a struct from a list.
+        serde_json::from_slice(bytes).ok().filter(|_| bytes.trim_ascii_start().starts_with(b"{"))
+    }
 }
 
 pub(super) enum Incoming {
@@ -102,14 +142,14 @@ pub(super) fn parse(frame: &[u8]) -> Incoming {
 }
 
 #[derive(Serialize)]
-struct Envelope<T> {
+struct Versioned<T> {
     jsonrpc: &'static str,
     #[serde(flatten)]
     body: T,
 }
 
 fn frame(body: impl Serialize) -> Utf8Bytes {
-    serde_json::to_string(&Envelope { jsonrpc: "2.0", body }).expect("wire types have string keys").into()
+    serde_json::to_string(&Versioned { jsonrpc: "2.0", body }).expect("wire types have string keys").into()
 }
 
 pub(super) fn reply(id: &Value, outcome: &Result<Value, Fault>) -> Utf8Bytes {

@@ -19,3 +19,9 @@ platform_toolsets:
   cli: [browser]
 bot_desktop:
   min_free_memory_mb: 0
+approvals:
+  mode: manual
+memory:
+  nudge_interval: 0
+skills:
+  creation_nudge_interval: 0

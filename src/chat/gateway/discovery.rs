@@ -1,0 +1,79 @@
+//! Finding a bot's running gateway. A standalone one leaves no file, so the kernel is asked, which also
+//! proves that a port is our own user's Hermes before any token goes to it.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+
+use procfs::net::{TcpNetEntry, TcpState};
+use url::Url;
+
+use super::{Gateway, TOKEN_VARIABLE, control};
+use crate::hermes::{Profile, Variables};
+use crate::os::process::Process;
+
+/// One that serves the dashboard's page comes first, so that the chat and the page share their sessions.
+pub(super) async fn find(profile: &Profile) -> Option<Gateway> {
+    for folder in [profile.home(), profile.root().path()] {
+        if let Some(gateway) = control::identify(folder, profile).await {
+            return Some(gateway);
+        }
+    }
+    let mut servers: Vec<_> = Process::all().filter_map(|process| Some((role(&process)?, process))).collect();
+    servers.sort_by_key(|(role, _)| *role != "dashboard");
+    for (_, process) in servers {
+        if let Some(gateway) = of_process(&process, profile).await {
+            return Some(gateway);
+        }
+    }
+    None
+}
+
+/// The gateway in a process, if it serves this profile and we can learn its token.
+pub(super) async fn of_process(process: &Process, profile: &Profile) -> Option<Gateway> {
+    let (sockets, us) = (process.sockets(), nix::unistd::geteuid().as_raw());
+    let listens = |socket: &TcpNetEntry| {
+        socket.state == TcpState::Listen && socket.uid == us && sockets.contains(&socket.inode)
+    };
+    for mut address in
+        tcp_sockets().filter(listens).map(|socket| socket.local_address).collect::<Vec<SocketAddr>>()
+    {
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let mut gateway =
+            Gateway { base: Url::parse(&format!("http://{address}/")).ok()?, token: None, control: None };
+        if gateway.home().await.ok().flatten().is_some_and(|home| profile.is_at(&home)) {
+            // In the order in which Hermes itself decides.
+            let set = Variables::load(profile.home()).ok()?.in_file(TOKEN_VARIABLE);
+            let set = set
+                .or_else(|| process.variable(TOKEN_VARIABLE)?.into_string().ok())
+                .filter(|token| !token.is_empty());
+            gateway.token = Some(if let Some(token) = set { token } else { token_in_page(&gateway).await? });
+            return Some(gateway);
+        }
+    }
+    None
+}
+
+/// Says whether any client is connected to a port of this machine.
+pub(super) fn has_clients(port: u16) -> bool {
+    tcp_sockets().any(|socket| socket.state == TcpState::Established && socket.local_address.port() == port)
+}
+
+fn tcp_sockets() -> impl Iterator<Item = TcpNetEntry> {
+    [procfs::net::tcp, procfs::net::tcp6].into_iter().flat_map(|table| table().unwrap_or_default())
+}
+
+/// The subcommand of a Hermes that may be a gateway.
+fn role(process: &Process) -> Option<String> {
+    let is_hermes = |word: &String| Path::new(word).ends_with("hermes") || word.starts_with("hermes_cli");
+    let mut after_hermes = process.arguments().into_iter().skip_while(|word| !is_hermes(word));
+    after_hermes.find(|word| word == "serve" || word == "dashboard")
+}
+
+/// A dashboard that was given no token makes one up, and puts it in its page.
+async fn token_in_page(gateway: &Gateway) -> Option<String> {
+    let page = gateway.get("/").await.ok()??;
+    let (_, rest) = std::str::from_utf8(&page).ok()?.split_once("__HERMES_SESSION_TOKEN__=\"")?;
+    Some(rest.split_once('"')?.0.to_owned())
+}

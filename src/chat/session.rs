@@ -1,0 +1,319 @@
+//! The one task that talks to a bot's gateway. It is attached while someone views the chat or a turn
+//! is under way, and reconnects for as long.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{broadcast, mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
+
+use super::connection::Connection;
+use super::dialect::{Dialect, Live};
+use super::gateway::{Gateway, Gateways, Need};
+use super::link::{Knowledge, Link};
+use super::model::{self, Answer, Block, Change, Chat, State, Update};
+use super::{Error, Result, fold};
+use crate::hermes::Profile;
+use crate::os;
+
+/// A viewer that reloads finds the connection still there.
+const LINGER: Duration = Duration::from_secs(5);
+
+/// After this much silence in a turn, we check that its stream is still ours.
+const SUSPICION: Duration = Duration::from_secs(10);
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LAST_RETRY: Duration = Duration::from_secs(30);
+
+/// A gateway that has gone may be restarting. We start one of our own only once retries are this far apart.
+const START_AFTER: Duration = Duration::from_secs(8);
+
+/// A viewer that falls this many updates behind has to open the chat again.
+const MAX_BEHIND: usize = 4096;
+
+pub(super) type Reply<T> = oneshot::Sender<Result<T>>;
+
+pub(super) enum Order {
+    Open(Reply<(Chat, broadcast::Receiver<Update>)>),
+    History(Reply<Vec<Block>>),
+    Send(String, Reply<()>),
+    Interrupt(Reply<bool>),
+    Answer(String, Answer, Reply<()>),
+    Page(Reply<(Gateway, String)>),
+}
+
+enum Phase {
+    Detached,
+    Attached(Box<Link>),
+    Reconnecting {
+        trouble: String,
+        pause: Duration,
+    },
+    /// We take the stream back only when a person asks for that.
+    Displaced,
+}
+
+struct Session {
+    profile: Profile,
+    gateways: Arc<Gateways>,
+    phase: Phase,
+    known: Knowledge,
+    viewers: broadcast::Sender<Update>,
+    seq: u64,
+    /// As the viewers have it.
+    state: State,
+}
+
+pub(super) fn spawn(profile: Profile, gateways: Arc<Gateways>) -> mpsc::Sender<Order> {
+    let (sender, orders) = mpsc::channel(16);
+    let session = Session {
+        profile,
+        gateways,
+        phase: Phase::Detached,
+        known: Knowledge::default(),
+        viewers: broadcast::Sender::new(MAX_BEHIND),
+        seq: 0,
+        state: State::default(),
+    };
+    tokio::spawn(session.run(orders));
+    sender
+}
+
+impl Session {
+    async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
+        loop {
+            let (is_viewed, is_busy) = (self.viewers.receiver_count() > 0, self.is_busy());
+            let pause = match &self.phase {
+                Phase::Reconnecting { pause, .. } => Some(*pause),
+                Phase::Attached(link) if is_busy => (link.dialect == Dialect::Legacy).then_some(SUSPICION),
+                Phase::Attached(_) | Phase::Displaced if !is_viewed => Some(LINGER),
+                _ => None,
+            };
+            let listen = async {
+                let Phase::Attached(link) = &mut self.phase else { return None };
+                Some(link.connection.listen().await)
+            };
+            let outcome = tokio::select! {
+                order = orders.recv() => match order {
+                    Some(order) => {
+                        self.obey(order).await;
+                        Ok(())
+                    }
+                    None => return,
+                },
+                Some(heard) = listen => heard,
+                () = self.viewers.closed(), if is_viewed => Ok(()),
+                () = sleep_until(Instant::now() + pause.unwrap_or_default()), if pause.is_some() => self.wake().await,
+            };
+            let outcome = match (outcome, &mut self.phase) {
+                (Ok(()), Phase::Attached(link)) => link.catch_up(&mut self.known).await,
+                (outcome, _) => outcome,
+            };
+            if let Err(error) = outcome {
+                self.lose(&error);
+            }
+            self.publish();
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.known.transcript.is_running()
+            || !self.known.transcript.queued.is_empty()
+            || !self.state.prompts.is_empty()
+    }
+
+    /// A pause has passed with nothing heard.
+    async fn wake(&mut self) -> Result<()> {
+        let (is_viewed, is_busy) = (self.viewers.receiver_count() > 0, self.is_busy());
+        match &mut self.phase {
+            Phase::Reconnecting { pause, .. } if is_viewed || (is_busy && *pause < START_AFTER) => {
+                let need = if *pause < START_AFTER { Need::Running } else { Need::Any };
+                self.connect(need).await?;
+            }
+            // Before its turn has begun, a session has no agent to answer the check.
+            Phase::Attached(link) if is_busy => {
+                if self.known.transcript.is_running() && !link.has_stream(&mut self.known).await? {
+                    self.phase = Phase::Displaced;
+                }
+            }
+            _ => (self.phase, self.known) = (Phase::Detached, Knowledge::default()),
+        }
+        Ok(())
+    }
+
+    fn lose(&mut self, error: &Error) {
+        let pause = match self.phase {
+            Phase::Reconnecting { pause, .. } => (pause * 2).min(LAST_RETRY),
+            _ => FIRST_RETRY,
+        };
+        self.known.prompts.cast_doubt();
+        self.phase = Phase::Reconnecting { trouble: error.to_string(), pause };
+    }
+
+    async fn obey(&mut self, order: Order) {
+        match order {
+            Order::Open(reply) => {
+                let opened = self.take_stream().await;
+                self.publish();
+                let chat = Chat {
+                    seq: self.seq,
+                    blocks: self.known.transcript.blocks().to_vec(),
+                    state: self.state.clone(),
+                };
+                self.answer_with(reply, opened.map(|()| (chat, self.viewers.subscribe())));
+            }
+            Order::History(reply) => drop(reply.send(self.history().await)),
+            Order::Interrupt(reply) => drop(reply.send(self.interrupt().await)),
+            Order::Send(text, reply) => {
+                let sent = self.send(text).await;
+                self.answer_with(reply, sent);
+            }
+            Order::Answer(id, answer, reply) => {
+                let answered = self.answer(&id, &answer).await;
+                self.answer_with(reply, answered);
+            }
+            Order::Page(reply) => drop(reply.send(self.page().await)),
+        }
+    }
+
+    fn answer_with<T>(&mut self, reply: Reply<T>, outcome: Result<T>) {
+        if let (Err(error @ Error::Down(_)), Phase::Attached(_)) = (&outcome, &self.phase) {
+            self.lose(error);
+        }
+        reply.send(outcome).ok();
+    }
+
+    async fn link(&self, need: Need) -> Result<Link> {
+        let gateway = self.gateways.of(&self.profile, need).await?;
+        Link::over(Connection::to(&gateway).await?, self.profile.name()).await
+    }
+
+    async fn connect(&mut self, need: Need) -> Result<()> {
+        let mut link = self.link(need).await?;
+        link.attach(&mut self.known).await?;
+        link.catch_up(&mut self.known).await?;
+        self.phase = Phase::Attached(Box::new(link));
+        Ok(())
+    }
+
+    /// Makes sure that we are attached and have missed nothing, as a person has asked for the chat.
+    async fn take_stream(&mut self) -> Result<()> {
+        let Phase::Attached(link) = &mut self.phase else { return self.connect(Need::Any).await };
+        // An intermediate gateway has no known way to tell whether another client has had the stream.
+        let is_stale = !link.has_stream(&mut self.known).await?
+            || (link.dialect == Dialect::Intermediate && !self.known.transcript.is_running());
+        // A message that waits for its agent to be built is in no snapshot, and would be lost from view.
+        if is_stale && self.known.transcript.queued.is_empty() {
+            link.attach(&mut self.known).await?;
+        }
+        Ok(())
+    }
+
+    async fn send(&mut self, text: String) -> Result<()> {
+        let id = os::random_text::<16>();
+        self.take_stream().await?;
+        self.known.transcript.queued.push(text.clone());
+        self.publish();
+        let Phase::Attached(link) = &mut self.phase else { unreachable!("the stream has just been taken") };
+        let mut outcome = link.submit(&self.known, &text, &id).await;
+        if let (Err(error @ Error::Down(_)), Dialect::Canonical) = (&outcome, link.dialect) {
+            self.lose(error);
+            if let (Ok(()), Phase::Attached(link)) = (self.connect(Need::Running).await, &mut self.phase) {
+                outcome = link.submit(&self.known, &text, &id).await;
+            }
+        }
+        if outcome.is_err() {
+            self.known.transcript.queued.pop_if(|last| *last == text);
+        }
+        outcome
+    }
+
+    async fn answer(&mut self, id: &str, answer: &Answer) -> Result<()> {
+        self.known.prompts.respond(id, answer)?;
+        if !matches!(self.phase, Phase::Attached(_)) {
+            self.connect(Need::Running).await?;
+        }
+        let Phase::Attached(link) = &mut self.phase else { unreachable!("it has just connected") };
+        if self.known.prompts.is_nameless(id) && !link.has_stream(&mut self.known).await? {
+            // Another client has had the chat, so what waits now may be another command.
+            self.known.prompts.handle_answered(id);
+            self.phase = Phase::Displaced;
+            return Err(Error::Stale);
+        }
+        link.answer(&mut self.known, id, answer).await
+    }
+
+    async fn history(&mut self) -> Result<Vec<Block>> {
+        let mut spare = None;
+        let link = match &mut self.phase {
+            Phase::Attached(link) if link.dialect == Dialect::Canonical => {
+                return Ok(self.known.transcript.blocks().to_vec());
+            }
+            Phase::Attached(link) => &mut **link,
+            _ => spare.insert(self.link(Need::Any).await?),
+        };
+        Ok(fold::history(&link.dialect.peek(&mut link.connection, self.profile.name()).await?))
+    }
+
+    async fn interrupt(&mut self) -> Result<bool> {
+        let mut spare = None;
+        let (link, is_attached) = match &mut self.phase {
+            Phase::Attached(link) => (&mut **link, true),
+            _ => match self.link(Need::Running).await {
+                Err(Error::Down(_)) if !self.is_busy() => return Ok(false),
+                link => (spare.insert(link?), false),
+            },
+        };
+        let turn = match link.dialect {
+            // It may be another client's turn, whose stream stays theirs.
+            Dialect::Legacy | Dialect::Intermediate => {
+                Live::bot_chat(&mut link.connection).await?.filter(Live::is_busy).map(|live| (live.id, None))
+            }
+            Dialect::Canonical if is_attached => None,
+            Dialect::Canonical => {
+                let snapshot = link.dialect.resume(&mut link.connection, self.profile.name()).await?;
+                snapshot
+                    .filter(|snapshot| snapshot.running)
+                    .map(|snapshot| (snapshot.session_id, snapshot.execution_generation))
+            }
+        };
+        let Some((session_id, generation)) = turn.or(self.known.turn().filter(|_| is_attached)) else {
+            return Ok(false);
+        };
+        link.interrupt(&session_id, generation).await.map(|()| true)
+    }
+
+    async fn page(&mut self) -> Result<(Gateway, String)> {
+        let gateway = self.gateways.of(&self.profile, Need::Page).await?;
+        // The chat moves to the same gateway as the page, unless that would cost a turn its viewers.
+        if !self.is_busy() {
+            self.connect(Need::Page).await?;
+        }
+        Ok((gateway, self.known.stored_id.clone()))
+    }
+
+    fn publish(&mut self) {
+        let (connection, trouble) = match &self.phase {
+            Phase::Reconnecting { trouble, .. } => (model::Connection::Reconnecting, Some(trouble.clone())),
+            Phase::Displaced => (model::Connection::Displaced, None),
+            Phase::Attached(_) | Phase::Detached => (model::Connection::Open, None),
+        };
+        let transcript = &mut self.known.transcript;
+        let state = State {
+            connection,
+            trouble,
+            running: transcript.is_running(),
+            model: transcript.model.clone(),
+            queued: transcript.queued.clone(),
+            prompts: self.known.prompts.shown(),
+        };
+        let mut changes = transcript.poll_changes();
+        if std::mem::replace(&mut self.state, state) != self.state {
+            changes.push(Change::State { state: self.state.clone() });
+        }
+        for change in changes {
+            self.seq += 1;
+            self.viewers.send(Update { seq: self.seq, change }).ok();
+        }
+    }
+}

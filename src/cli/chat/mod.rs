@@ -1,0 +1,63 @@
+//! `chat list`, `chat history`, `chat send` and `chat interrupt`.
+
+mod ask;
+mod reply;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::arguments::ChatCommand;
+use super::output::{self, inert, printable, say};
+use crate::chat::gateway::Gateways;
+use crate::chat::{self, Block, Chats, Level};
+use crate::hermes::Profile;
+use crate::os;
+
+pub(super) fn run(profile: &Profile, command: ChatCommand) -> anyhow::Result<ExitCode> {
+    let runtime = os::runtime()?;
+    // A gateway that has to be started lasts as long as the command.
+    let chats = Chats::new(Gateways::new(None, Duration::from_hours(24)));
+    let outcome = runtime.block_on(dispatch(&chats, profile, command));
+    runtime.block_on(chats.gateways.stop_all());
+    // A question may still be waiting on the terminal.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn dispatch(chats: &Chats, profile: &Profile, command: ChatCommand) -> anyhow::Result<ExitCode> {
+    match command {
+        ChatCommand::List(format) if format.json => output::json(&chat::roster(profile.root()))?,
+        ChatCommand::List(_) => {
+            let rows = chat::roster(profile.root()).into_iter();
+            let rows = rows.map(|bot| [bot.profile, inert(&bot.display_name), inert(&bot.description)]);
+            output::table(["PROFILE", "NAME", "DESCRIPTION"], rows.collect())?;
+        }
+        ChatCommand::History(format) if format.json => output::json(&chats.history(profile).await?)?,
+        ChatCommand::History(_) => {
+            for block in chats.history(profile).await? {
+                say!("{}\n", describe(&block))?;
+            }
+        }
+        ChatCommand::Send { text } if text == ["-"] => {
+            return reply::converse(chats, profile, std::io::read_to_string(std::io::stdin())?).await;
+        }
+        ChatCommand::Send { text } => return reply::converse(chats, profile, text.join(" ")).await,
+        ChatCommand::Interrupt => {
+            let outcome =
+                if chats.interrupt(profile).await? { "interrupted" } else { "no turn is under way" };
+            say!("{}: {outcome}", profile.name())?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(block: &Block) -> String {
+    printable(&match block {
+        Block::User { text } => format!("> {}", text.trim().replace('\n', "\n> ")),
+        Block::Text { text } => text.trim().to_owned(),
+        Block::Tool(tool) if tool.context.is_empty() => format!("[{}]", tool.name),
+        Block::Tool(tool) => format!("[{}: {}]", tool.name, inert(&tool.context)),
+        Block::Notice { level: Level::Interrupted, .. } => "[interrupted]".to_owned(),
+        Block::Notice { text, .. } => format!("[{text}]"),
+    })
+}
