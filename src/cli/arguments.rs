@@ -180,6 +180,7 @@ pub(super) enum Role {
     Tether,
     Anchor {
         screen: String,
+        tenant: String,
     },
     Identify {
         #[arg(long)]

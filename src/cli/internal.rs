@@ -14,7 +14,7 @@ pub(super) fn run(role: Role) -> anyhow::Result<()> {
     match role {
         Role::Keeper => keeper::run(),
         Role::Tether => tether::host::run(),
-        Role::Anchor { screen } => tether::anchor::run(&screen)?,
+        Role::Anchor { screen, tenant } => tether::anchor::run(&screen, &tenant)?,
         Role::Identify { exact } => say!("{}", place::identity(exact)?)?,
         Role::AwaitDesktop => Display::connect_here()?.await_desktop(&StateDir::here())?,
         Role::Gate { show } => gate::run(show)?,

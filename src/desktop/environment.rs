@@ -12,6 +12,9 @@ use crate::os::{self, file};
 /// Names the state folder in the environment of every process of a screen.
 pub(crate) const MARKER: &str = "BOTSCREEN_SCREEN";
 
+/// How the address of a screen's D-Bus begins.
+pub(super) const BUS_PREFIX: &str = "unix:path=/tmp/botscreen-bus-";
+
 const INHERITED: [&str; 13] = [
     "HOME",
     "USER",
@@ -130,6 +133,17 @@ impl Published {
             .into_iter()
             .chain(paths.map(|(name, path)| (name.to_owned(), path.display().to_string())))
             .collect()
+    }
+
+    /// A bus that was killed leaves its socket behind.
+    pub(super) fn remove_bus_socket(&self) {
+        let address = self.variables.get("DBUS_SESSION_BUS_ADDRESS");
+        let is_ours = |address: &&String| {
+            address.strip_prefix(BUS_PREFIX).is_some_and(|name| hex::decode(name).is_ok())
+        };
+        if let Some((_, path)) = address.filter(is_ours).and_then(|address| address.split_once('=')) {
+            file::remove(path.as_ref());
+        }
     }
 
     pub(crate) fn save(&self, state: &StateDir) -> os::Result<()> {

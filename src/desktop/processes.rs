@@ -105,9 +105,8 @@ pub(crate) fn end_all(state: &StateDir, leader: Option<&Process>) {
 
 /// Removes the files that say a screen runs. Call it only when none of its processes is left.
 pub(crate) fn unpublish(state: &StateDir) {
-    if let Some(display) =
-        Published::load(state).map(|env| env.display).or_else(|| DisplayNumber::recorded(state))
-    {
+    let published = Published::load(state).inspect(Published::remove_bus_socket);
+    if let Some(display) = published.map(|env| env.display).or_else(|| DisplayNumber::recorded(state)) {
         display.vacate();
     }
     for path in [state.env(), state.launcher_pid(), state.activity(), state.rfb_socket()] {

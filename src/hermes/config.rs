@@ -61,21 +61,22 @@ impl Config {
         read(home, |mut top| idle_stop(&mut top.section("bot_desktop")?))
     }
 
+    /// Reads where the screen belongs, whatever is wrong with the other values.
+    pub(crate) fn load_placement(home: &Path) -> Result<Placement, ConfigError> {
+        read(home, |mut top| {
+            let mut ours = top.section("bot_desktop")?;
+            placement(&mut top, &mut ours)
+        })
+    }
+
     /// Reads the SSH keys alone, whichever backend is set.
     pub(crate) fn load_ssh(home: &Path) -> Result<SshTerminal, ConfigError> {
         read(home, |mut top| terminal::ssh(top.section("terminal")?))
     }
 
     fn from_document(mut top: Section<'_>) -> Result<Self, ConfigError> {
-        let terminal = top.section("terminal")?;
         let mut ours = top.section("bot_desktop")?;
-
-        let on_host = ours.take("placement", "auto, gateway or terminal", |text| match text {
-            "gateway" => Some(true),
-            "auto" | "terminal" => Some(false),
-            _ => None,
-        })?;
-
+        let placement = placement(&mut top, &mut ours)?;
         let default = Self::default();
         Ok(Self {
             geometry: ours.take("geometry", Geometry::ACCEPTED, Geometry::parse)?.unwrap_or(default.geometry),
@@ -84,11 +85,7 @@ impl Config {
                 .take("min_free_memory_mb", "a number of megabytes, or 0 for no check", megabytes)?
                 .unwrap_or(default.min_free_memory_mb),
             idle_stop: idle_stop(&mut ours)?,
-            placement: if on_host == Some(true) {
-                Placement::Host
-            } else {
-                Placement::of_terminal(terminal)?
-            },
+            placement,
             unknown_keys: ours.into_keys(),
         })
     }
@@ -99,6 +96,15 @@ fn read<T>(home: &Path, take: impl FnOnce(Section<'_>) -> Result<T, ConfigError>
     let text = file::read_text(&file, MAX_FILE)?.unwrap_or_default();
     let document = yaml::parse(&text).map_err(|cause| ConfigError::Syntax { file: file.clone(), cause })?;
     take(Section::new(&file, &Variables::load(home)?, "the top level", document)?)
+}
+
+fn placement(top: &mut Section<'_>, ours: &mut Section<'_>) -> Result<Placement, ConfigError> {
+    let on_host = ours.take("placement", "auto, gateway or terminal", |text| match text {
+        "gateway" => Some(true),
+        "auto" | "terminal" => Some(false),
+        _ => None,
+    })?;
+    if on_host == Some(true) { Ok(Placement::Host) } else { Placement::of_terminal(top.section("terminal")?) }
 }
 
 fn idle_stop(ours: &mut Section<'_>) -> Result<Option<Duration>, ConfigError> {

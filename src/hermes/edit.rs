@@ -110,7 +110,8 @@ impl ConfigFile {
                 self.lines.splice(field, [line(inner, format!("{name}: {value}"))]);
             }
         } else {
-            self.lines.splice(place, [line(indent, format!("{key}: {value}"))]);
+            let comment = old_entry.first().map_or("", |old| trailing_comment(old));
+            self.lines.splice(place, [line(indent, format!("{key}: {value}{comment}"))]);
         }
         if rest.is_none() || self.split(section, key) != (rest, overlay(current, value)) {
             return Err(self.intricate(section, key));
@@ -243,6 +244,15 @@ fn overlay(current: Option<Node>, value: &Value) -> Option<Node> {
     }
 }
 
+/// The comment at the end of a line, with the space before it. A `#` inside quotes begins none.
+fn trailing_comment(line: &str) -> &str {
+    let line = line.trim_end();
+    let mut starts =
+        line.match_indices('#').map(|(start, _)| start).filter(|start| line[..*start].ends_with([' ', '\t']));
+    let start = starts.find(|start| yaml::parse(&line[..*start]).is_ok());
+    start.map_or("", |start| &line[line[..start].trim_end().len()..])
+}
+
 /// A line's indentation, or `None` if it is blank or a comment.
 fn depth(line: &str) -> Option<usize> {
     let text = line.trim_start();
@@ -298,6 +308,18 @@ mod tests {
             assert_eq!(text_in(&home), after);
             assert!(ConfigFile::open(home.path()).unwrap().has("browser", "cdp_url", &"new".into()));
             assert_eq!(undone(&home, &edit), before);
+        }
+    }
+
+    #[test]
+    fn the_comment_on_a_replaced_line_stays() {
+        for (line, comment) in [
+            ("  a: 1  # why # so\r\n", "  # why # so"),
+            ("  a: 'x # y' # z", " # z"),
+            ("  a: x#y", ""),
+            ("  a: # none", " # none"),
+        ] {
+            assert_eq!(trailing_comment(line), comment);
         }
     }
 

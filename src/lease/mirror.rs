@@ -49,6 +49,11 @@ impl Mirror {
         Self { state, shown: None }
     }
 
+    /// Says whether some host is feeding this folder its lease.
+    pub(crate) fn is_live(state: &StateDir) -> bool {
+        read_vouched(state).is_some()
+    }
+
     /// Makes `glimpse` the sandbox's lease. If a person's hold has ended, `tidy` runs first.
     pub(crate) fn show(&mut self, glimpse: Glimpse, tidy: impl FnOnce()) -> os::Result<()> {
         #[derive(Serialize)]

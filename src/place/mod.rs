@@ -179,7 +179,7 @@ impl fmt::Display for Place {
 }
 
 /// A short name that stands for a path or a key.
-fn digest(text: impl AsRef<[u8]>) -> String {
+pub(crate) fn digest(text: impl AsRef<[u8]>) -> String {
     use sha2::Digest as _;
     hex::encode(&sha2::Sha256::digest(text)[..6])
 }

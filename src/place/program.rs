@@ -57,7 +57,7 @@ impl Place {
     }
 
     /// Makes sure that botscreen runs there, and gives the word by which `sh` calls it.
-    pub(crate) async fn enlist(&self, state: &StateDir, progress: Progress<'_>) -> Result<&'static str> {
+    async fn enlist(&self, state: &StateDir, progress: Progress<'_>) -> Result<&'static str> {
         if self.probe(state, "botscreen internal identify").await?.contains(&identity(false)?) {
             return Ok("botscreen");
         }
@@ -70,9 +70,14 @@ impl Place {
     }
 
     /// Runs botscreen there with these arguments. It has to begin by printing its [`identity`].
-    pub(crate) async fn run_ourselves(&self, state: &StateDir, arguments: &[&str]) -> Result<Channel> {
+    pub(crate) async fn run_ourselves(
+        &self,
+        state: &StateDir,
+        arguments: &[&str],
+        progress: Progress<'_>,
+    ) -> Result<Channel> {
         self.check().await?;
-        let program = self.enlist(state, &|step| tracing::info!("{step}")).await?;
+        let program = self.enlist(state, progress).await?;
         let arguments = shlex::try_join(arguments.iter().copied()).expect("a command line holds no NUL");
         self.within(PROBE_PATIENCE, async {
             let mut channel = self.open(state, &format!("echo; exec {program} {arguments}")).await?;
@@ -84,7 +89,12 @@ impl Place {
                     return Ok(channel);
                 }
             }
-            Err(self.cannot_run(channel.complaints.last_words().await))
+            let complaint = channel.complaints.last_words().await;
+            Err(match complaint.rsplit_once("botscreen: ") {
+                // It ran, and has its own reason.
+                Some((_, reason)) => PlaceError::Undecided(format!("in {self}: {reason}")),
+                None => self.cannot_run(complaint),
+            })
         })
         .await
     }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use super::agent::Awake;
 use super::{Agent, Error, Result};
 use crate::desktop::x11::{Action, ActionError, Display, Outcome, Picture};
 use crate::os::file;
@@ -18,7 +19,7 @@ impl Agent {
     pub(crate) fn perform(&self, action: Action, is_cancelled: &dyn Fn() -> bool) -> Result<Outcome> {
         let screen = &self.screen;
         let outcome = screen.fenced(|lease| {
-            let published = self.wake()?;
+            let Awake { published, remote } = self.wake()?;
             // Keeps the input of two agent processes from interleaving.
             let _turn = action
                 .is_input()
@@ -43,7 +44,7 @@ impl Agent {
             if screen.lease.read() != *lease {
                 return Err(Error::HumanHolds);
             }
-            Ok(match screen.remote() {
+            Ok(match remote {
                 Some(remote) => remote.perform(action, &permit)?,
                 None => Display::connect(&screen.state, published.display)?.perform(action, &permit)?,
             })

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::{Error, Result, Screen, Status};
 use crate::browser::Browser;
 use crate::desktop::keeper::{Record, StopCause};
-use crate::desktop::{self, Presence, Published, lifecycle};
+use crate::desktop::{self, Owner, Presence, Published, lifecycle};
 use crate::hermes::{Config, Placement};
 use crate::lease::Epoch;
 use crate::os::file;
+use crate::tether::Remote;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Agent {
@@ -28,6 +29,13 @@ struct AgentRecord {
     seen: Epoch,
 }
 
+/// A running screen. Where it runs is settled here once: asked again after the screen had stopped, the
+/// answer would be this host.
+pub(super) struct Awake<'a> {
+    pub(super) published: Published,
+    pub(super) remote: Option<Remote<'a>>,
+}
+
 impl Agent {
     /// With `auto_start`, a stopped screen is started whatever the config says.
     pub(crate) fn new(screen: Screen, auto_start: bool) -> Self {
@@ -36,19 +44,17 @@ impl Agent {
 
     /// The variables that bind a program to the screen. [`crate::desktop::FOREIGN`] must be unset too.
     pub(crate) fn variables(&self) -> Result<BTreeMap<String, String>> {
-        let published = self.wake()?;
-        let browser = Browser::find(self.screen.profile.home()).filter(|_| !self.screen.is_in_sandbox());
-        Ok(published.binding_with(browser.as_ref()))
+        Ok(self.binding(&self.wake()?))
     }
 
     /// Runs a program on the screen, and gives its status. On this host we become the program, so its
     /// signals and terminal are all its own.
     pub(crate) fn exec(&self, words: &[OsString]) -> Result<u8> {
-        let variables = self.screen.fenced(|_| self.variables())?;
-        if let Some(remote) = self.screen.remote() {
+        let awake = self.screen.fenced(|_| self.wake())?;
+        if let Some(remote) = awake.remote {
             return Ok(remote.exec(words)?);
         }
-        let mut command = desktop::bound_command(words, variables);
+        let mut command = desktop::bound_command(words, self.binding(&awake));
         let error = command.exec();
         let (complaint, status) = desktop::exec_failure(&command, &error);
         eprintln!("{complaint}");
@@ -87,24 +93,32 @@ impl Agent {
 
     /// Makes sure that the screen runs. One that stopped for idleness always comes back, and one in a
     /// sandbox always starts.
-    pub(super) fn wake(&self) -> Result<Published> {
+    pub(super) fn wake(&self) -> Result<Awake<'_>> {
         let screen = &self.screen;
-        let config = Config::load(screen.profile.home());
-        let is_confined = config.as_ref().is_ok_and(|config| config.placement != Placement::Host);
+        let is_confined = || Result::Ok(Config::load_placement(screen.profile.home())? != Placement::Host);
         screen.reattach();
-        if let Some(published) = lifecycle::settle(&screen.state)?.published {
-            if is_confined && !screen.is_in_sandbox() {
-                return Err(Error::Misplaced);
+        let mut presence = lifecycle::settle(&screen.state)?;
+        if presence.published.is_none() {
+            let was_idle =
+                Record::load(&screen.state).is_some_and(|record| record.last_stop().cause == StopCause::Idle);
+            let is_allowed = self.auto_start || was_idle || screen.is_in_sandbox() || is_confined()?;
+            if !(is_allowed || Config::load(screen.profile.home())?.auto_start) {
+                return Err(Error::Stopped);
             }
-            screen.state.touch_activity();
-            return Ok(published);
+            screen.start(&|step| tracing::info!("{step}"))?;
+            presence = Presence::of(&screen.state);
         }
-        let was_idle =
-            Record::load(&screen.state).is_some_and(|record| record.last_stop().cause == StopCause::Idle);
-        if !(self.auto_start || was_idle || is_confined || screen.is_in_sandbox() || config?.auto_start) {
-            return Err(Error::Stopped);
+        let published = presence.published.ok_or(Error::NotRunning)?;
+        let is_remote = matches!(presence.owner, Some(Owner::Tether(_))) || screen.is_in_sandbox();
+        if !is_remote && is_confined()? {
+            return Err(Error::Misplaced);
         }
-        screen.start(&|step| tracing::info!("{step}"))?;
-        Presence::of(&screen.state).published.ok_or(Error::NotRunning)
+        screen.state.touch_activity();
+        Ok(Awake { published, remote: is_remote.then_some(Remote(&screen.state)) })
+    }
+
+    fn binding(&self, awake: &Awake<'_>) -> BTreeMap<String, String> {
+        let browser = awake.remote.is_none().then(|| Browser::find(self.screen.profile.home())).flatten();
+        awake.published.binding_with(browser.as_ref())
     }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::sandbox::run;
 use super::{Error, Result, Screen};
 use crate::desktop::lifecycle;
-use crate::hermes::{ConfigFile, DockerTerminal};
+use crate::hermes::{ConfigFile, DockerTerminal, Profile};
 use crate::os::{self, Step};
 use crate::place::docker::{ImageSwitch, Survey};
 use crate::place::{PlaceError, Progress};
+use crate::tether::Whereabouts;
 
 /// Status does not wait longer than this for an engine.
 const OUTLOOK_PATIENCE: Duration = Duration::from_secs(5);
@@ -38,6 +39,24 @@ impl Screen {
         Outlook { image_switch: image_switch.filter(|switch| switch.is_ours || lacks_programs), blocker }
     }
 
+    /// A new image in the config does not mend a container that was made from the old one.
+    pub(super) fn with_image_advice(&self, error: Error) -> Error {
+        let (Error::Place(PlaceError::Missing { place, programs }), Ok(settings)) =
+            (&error, self.docker_terminal())
+        else {
+            return error;
+        };
+        let Some(ImageSwitch { target_image, .. }) =
+            run(async { Ok(Survey::of(&self.profile, &settings).await?.image_switch()) }).ok().flatten()
+        else {
+            return error;
+        };
+        Error::Impossible(format!(
+            "{place} lacks {}. Run `botscreen image switch` to move it to {target_image}, or set bot_desktop.placement to gateway",
+            programs.join(", ")
+        ))
+    }
+
     /// Moves to the new image, or stays with the old. Either way the answer is pinned in `config.yaml`.
     /// Gives the switch that was pending.
     pub(crate) fn answer_image_switch(&self, approve: bool, progress: Progress<'_>) -> Result<ImageSwitch> {
@@ -51,7 +70,9 @@ impl Screen {
 
         let pin = |image: &str| {
             let mut config = ConfigFile::open(self.profile.home())?;
-            config.set("terminal", "docker_image", &image.into())?;
+            if !config.has("terminal", "docker_image", &image.into()) {
+                config.set("terminal", "docker_image", &image.into())?;
+            }
             Result::Ok(config)
         };
         let image = if approve { &switch.target_image } else { &switch.current_image };
@@ -60,6 +81,21 @@ impl Screen {
             pin(image)?;
             runtime.block_on(survey.fetch_target(progress))?;
             let _start_lock = lifecycle::lock(&self.state)?;
+            let mut others = self
+                .profile
+                .root()
+                .profiles()
+                .into_iter()
+                .filter(|other| other.home() != self.profile.home());
+            let is_in_it = |other: &Profile| {
+                Whereabouts::of(other).is_some_and(|found| found.is_ok_and(|found| survey.owns(&found.place)))
+            };
+            if let Some(other) = others.find(is_in_it) {
+                return Err(Error::Impossible(format!(
+                    "the screen of {:?} is in the same container; stop it first",
+                    other.name()
+                )));
+            }
             self.stop_under_lock(false)?;
             runtime.block_on(survey.recreate())?;
         }

@@ -91,36 +91,40 @@ impl Screen {
         geometry: Geometry,
         progress: Progress<'_>,
     ) -> Result<()> {
-        let place = run(async {
-            let place = Place::provide(&self.profile, terminal, progress).await?;
-            let prepared = async {
-                place.check_programs(&self.state).await?;
-                place.enlist(&self.state, progress).await
+        let whereabouts = run(async {
+            let whereabouts =
+                Whereabouts::new(&self.profile, Place::provide(&self.profile, terminal, progress).await?);
+            // Tried from here first, so that a sandbox where it cannot work never comes on record.
+            let tried = async {
+                whereabouts.place.check_programs(&self.state).await?;
+                whereabouts.anchor(&self.state, progress).await
             };
-            if let Err(error) = prepared.await {
-                place.leave(&self.state).await;
+            if let Err(error) = tried.await {
+                whereabouts.place.leave(&self.state).await;
                 return Err(error);
             }
-            Ok(place)
-        })
-        .inspect_err(|error| {
-            // Status asks no SSH host and starts no instance, so this is how it learns of the cause.
-            Record::save(
-                &self.state,
-                State::Stopped,
-                Some(Stop::new(StopCause::StartFailed, error.to_string())),
-            )
-            .ok();
-        })?;
-        let whereabouts = Whereabouts::new(&self.profile, place);
+            Ok(whereabouts)
+        });
+        let whereabouts =
+            whereabouts.map_err(|error| self.with_image_advice(error)).inspect_err(|error| {
+                // Status asks no SSH host and starts no instance, so this is how it learns of the cause.
+                Record::save(
+                    &self.state,
+                    State::Stopped,
+                    Some(Stop::new(StopCause::StartFailed, error.to_string())),
+                )
+                .ok();
+            })?;
         tether::host::launch(&self.profile, &whereabouts)?;
         self.start_tethered(&whereabouts, geometry)
     }
 
     pub(super) fn start_tethered(&self, whereabouts: &Whereabouts, geometry: Geometry) -> Result<()> {
         if let Err(error) = Remote(&self.state).start(geometry) {
-            // If the link failed, the screen may have started all the same, and has to stay on record.
-            if let RemoteError::Failed(cause) = &error {
+            // A screen that is there all the same, or may be, has to stay on record.
+            if let RemoteError::Failed(cause) = &error
+                && Remote(&self.state).is_vacant()
+            {
                 let cause = cause.lines().next().unwrap_or_default();
                 self.conclude(whereabouts, Stop::new(StopCause::StartFailed, cause))?;
             }

@@ -30,6 +30,11 @@ impl Line {
         Self { socket, sending: Mutex::new(()) }
     }
 
+    /// From now on, a send fails if the other end takes nothing for this long.
+    pub(super) fn limit_sends(&self, patience: Duration) -> io::Result<()> {
+        self.socket.set_write_timeout(Some(patience))
+    }
+
     pub(super) fn send(&self, message: &impl Serialize, body: &[u8]) -> io::Result<()> {
         let message = serde_json::to_vec(message)?;
         let lengths = [message.len(), body.len()].map(|length| u32::try_from(length).unwrap_or(u32::MAX));

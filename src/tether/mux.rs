@@ -17,8 +17,8 @@ use super::wire::Purpose;
 /// A beat crosses the channel each way every second, so after this long the other end is cut off or frozen.
 pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(8);
 
-/// Yamux ends the whole channel at one stream too many, so those who open streams keep below this.
-pub(super) const MAX_STREAMS: usize = 128;
+/// Yamux ends the whole channel at one stream too many, so the quotas of all purposes add up to less.
+const MAX_STREAMS: usize = 320;
 
 /// The most that the other end can make us hold, over all streams.
 const MAX_BUFFERED: usize = MAX_STREAMS * yamux::DEFAULT_CREDIT as usize + (8 << 20);

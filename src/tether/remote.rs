@@ -23,6 +23,7 @@ const LIFECYCLE_PATIENCE: Duration = Duration::from_mins(2);
 /// More than the longest action has.
 const MAX_STROKES: usize = 50_000;
 const MAX_WINDOWS: usize = 1000;
+const MAX_LOG: usize = 2 << 20;
 const MAX_THUMBNAIL: usize = 2 << 20;
 
 const JPEG_START: [u8; 3] = [0xff, 0xd8, 0xff];
@@ -75,6 +76,11 @@ impl Remote<'_> {
         is_sound.then_some(jpeg).ok_or(RemoteError::Nonsense)
     }
 
+    /// Says whether the sandbox answers that it has no such screen.
+    pub(crate) fn is_vacant(&self) -> bool {
+        matches!(self.ask(&Call::Memory, PROMPT), Err(RemoteError::Failed(_)))
+    }
+
     /// In bytes.
     pub(crate) fn memory(&self) -> Option<u64> {
         let (Answer::Memory(bytes), _) = self.ask(&Call::Memory, PROMPT).ok()? else { return None };
@@ -87,10 +93,12 @@ impl Remote<'_> {
         action: Action,
         permit: &dyn Fn() -> std::result::Result<P, ActionError>,
     ) -> Result<Outcome> {
+        let takes_permits = action.is_input() || matches!(action, Action::Wait(_));
         let line = self.call(&Call::Act(action))?;
+        line.limit_sends(PROMPT).map_err(|error| self.lost(&error))?;
         for _ in 0..MAX_STROKES {
             match self.hear(&line, Some(PATIENCE))? {
-                (Answer::MayI, _) => {
+                (Answer::MayI, _) if takes_permits => {
                     let permit = permit()?;
                     line.send(&Call::Permit, &[]).map_err(|error| self.lost(&error))?;
                     self.hear(&line, Some(PROMPT))?;
@@ -114,7 +122,11 @@ impl Remote<'_> {
 
     pub(crate) fn copy_log(&self, output: &mut impl Write, follow: bool) -> Result<()> {
         let line = self.call(&Call::Log { follow })?;
-        while let (Answer::Output { .. }, bytes) = self.hear(&line, (!follow).then_some(PATIENCE))? {
+        let mut copied = 0;
+        while (follow || copied < MAX_LOG)
+            && let (Answer::Output { .. }, bytes) = self.hear(&line, (!follow).then_some(PATIENCE))?
+        {
+            copied += bytes.len().max(1024);
             let text = String::from_utf8_lossy(&bytes).replace(|character| !os::is_printable(character), "");
             output.write_all(text.as_bytes()).and_then(|()| output.flush()).step("copy", "the log")?;
         }

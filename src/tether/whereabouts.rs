@@ -9,20 +9,24 @@ use crate::desktop::keeper::Stop;
 use crate::desktop::lifecycle;
 use crate::hermes::{Marker, Profile, StateDir};
 use crate::os::{self, file};
-use crate::place::{Place, PlaceError};
+use crate::place::{self, Channel, Place, PlaceError, Progress};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Whereabouts {
     pub(crate) place: Place,
     /// The screen's name in the sandbox, which it keeps if the profile is renamed.
     pub(super) profile: String,
+    /// Tells this profile from one of the same name in another home, or on another machine.
+    tenant: String,
     /// The state folder in which this was written.
     folder: PathBuf,
 }
 
 impl Whereabouts {
     pub(crate) fn new(profile: &Profile, place: Place) -> Self {
-        Self { place, profile: profile.name().to_owned(), folder: profile.state().path().to_owned() }
+        let machine = nix::unistd::gethostname().unwrap_or_default();
+        let tenant = place::digest(format!("{} {}", machine.display(), profile.key()));
+        Self { place, tenant, profile: profile.name().to_owned(), folder: profile.state().path().to_owned() }
     }
 
     /// `None` unless the profile's screen is in a sandbox. Hermes's marker outranks our record.
@@ -40,6 +44,17 @@ impl Whereabouts {
                 Some(Place::of_marker(&marker, profile).map(|place| Self::new(profile, place)))
             }
         }
+    }
+
+    /// Runs an anchor for the screen, and first gets this program there if need be.
+    pub(crate) async fn anchor(
+        &self,
+        state: &StateDir,
+        progress: Progress<'_>,
+    ) -> Result<Channel, PlaceError> {
+        self.place
+            .run_ourselves(state, &["internal", "anchor", "--", &self.profile, &self.tenant], progress)
+            .await
     }
 
     pub(super) fn load(state: &StateDir) -> Option<Self> {

@@ -135,6 +135,9 @@ fn two_profiles_share_a_container_and_not_a_browser() {
     let agree: Vec<_> = seen[0].lines().zip(seen[1].lines()).map(|(one, other)| one == other).collect();
     assert_eq!(agree, [true, false, false], "{seen:?}");
 
+    bot.set_terminal("docker_image", BARE_IMAGE);
+    bot.machine.run("image switch").fails("the screen of \"other\" is in the same container");
+
     // The engine is on record, so a stop finds it whatever the environment says by then.
     bot.machine.variables[0].1 = "tcp://127.0.0.1:2376".to_owned();
     bot.tether_of("other").kill();
@@ -242,9 +245,11 @@ fn our_own_container_is_recreated_only_when_asked_and_once_the_image_is_there() 
     machine.run("start").fails("lacks Xvnc");
     assert_eq!(machine.sh(&format!("docker exec {} cat /home/pn/note", bot.container())), "kept\n");
 
-    bot.set_terminal("docker_image", IMAGE);
+    bot.set_terminal("docker_image", &format!("{IMAGE}  # mine"));
+    bot.machine.run("start").fails("Run `botscreen image switch`");
     let switched = viewer.rpc.call("display.switchSandboxImage", json!({"approve": true}));
     assert_eq!((&switched["docker_image"], &switched["image_switch"]), (&json!(IMAGE), &Value::Null));
     bot.machine.run("exec -- xprop -root").ok();
+    assert_has(&bot.machine.read(bot.machine.root.join("config.yaml")), "sandbox  # mine");
     bot.machine.sh(&format!("docker rmi {image}"));
 }

@@ -212,7 +212,10 @@ fn a_bot_confined_to_a_sandbox_gets_no_screen_on_the_host() {
     machine.configure("default", "");
     machine.run("start").ok();
     machine.write(machine.root.join(".env"), "TERMINAL_ENV=daytona");
+    machine.configure("default", "geometry: big");
     machine.run("exec -- true").fails("now in a sandbox");
+    machine.write(machine.root.join(".env"), "TERMINAL_ENV=ssh");
+    machine.run("exec -- true").fails("ssh_host is not set");
     machine.run("stop").ok();
 
     // The files of a screen that Hermes runs in an instance of its own are left as they are.

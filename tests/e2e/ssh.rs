@@ -88,3 +88,29 @@ fn deleting_the_profile_stops_its_screen_in_the_sandbox() {
     });
     assert!(!bot.machine.root.exists());
 }
+
+#[test]
+fn a_profile_of_the_same_name_in_another_home_does_not_get_the_screen() {
+    let mut bot = Bot::started(Place::Ssh);
+    let first = std::mem::replace(&mut bot.machine.root, "/tmp/home/second".into());
+    bot.machine.program("mkdir").arg(&bot.machine.root).run().ok();
+    bot.configure("default", "");
+    bot.machine.run("screenshot /tmp/home/shot.png").fails("same name in another home");
+    assert_has(&bot.machine.run("stop").ok(), "was not running");
+
+    bot.machine.command("stop").env("HERMES_HOME", first).run().ok();
+    wait_until("its anchor to leave", || bot.in_role("anchor").is_empty());
+    bot.machine.run("start").ok();
+}
+
+#[test]
+fn a_crowd_of_programs_keeps_out_no_stop() {
+    let bot = Bot::started(Place::Ssh);
+    for _ in 0..64 {
+        bot.machine.command("exec -- sleep 600").detach();
+    }
+    wait_until("the programs", || bot.machine.all_named("sleep").len() == 64);
+    bot.machine.run("exec -- true").fails("64 programs are running");
+    bot.machine.run("stop").ok();
+    assert_eq!(bot.machine.all_named("sleep"), []);
+}

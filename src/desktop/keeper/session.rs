@@ -14,7 +14,7 @@ use super::log::Log;
 use super::plan::Event;
 use super::porter;
 use crate::browser::Browser;
-use crate::desktop::environment::{self, MARKER, Published};
+use crate::desktop::environment::{self, BUS_PREFIX, MARKER, Published};
 use crate::desktop::parts::{Part, Setting};
 use crate::desktop::{DisplayNumber, display, xauthority, xfce};
 use crate::hermes::StateDir;
@@ -29,16 +29,14 @@ pub(super) const OOM_BIAS: i32 = 100;
 /// What stays the same when a desktop is brought back, so that published variables stay good.
 pub(super) struct Secrets {
     cookie: [u8; 16],
-    /// Abstract, so that its length does not depend on the home's. The bus admits only our own user.
+    /// In /tmp, so that its length does not depend on the home's. An abstract socket would be open to any
+    /// sandbox that shares our network and user, as Apptainer's do.
     bus: String,
 }
 
 impl Secrets {
     pub(super) fn fresh() -> Self {
-        Self {
-            cookie: os::random(),
-            bus: format!("unix:abstract=botscreen-{}", hex::encode(os::random::<12>())),
-        }
+        Self { cookie: os::random(), bus: format!("{BUS_PREFIX}{}", hex::encode(os::random::<12>())) }
     }
 }
 
@@ -77,6 +75,7 @@ impl Session {
         file::remove(&state.rfb_socket());
 
         let published = Published::new(&state, display, &secrets.bus, orders.guest.as_ref());
+        published.remove_bus_socket();
         let setting = Setting {
             state,
             profile: orders.profile.clone(),

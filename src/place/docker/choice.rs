@@ -26,6 +26,7 @@ pub(super) struct Found {
     pub(super) id: String,
     pub(super) image: String,
     pub(super) is_running: bool,
+    has_network: bool,
     name: String,
     /// Hermes's `hermes-task-id`.
     task: String,
@@ -43,6 +44,12 @@ pub(in crate::place) async fn provide(
     progress: Progress<'_>,
 ) -> Result<Container> {
     let survey = Survey::of(profile, settings).await?;
+    if let Some(own) = survey.own.as_ref().filter(|own| own.has_network && !settings.has_network) {
+        return Err(PlaceError::Undecided(format!(
+            "terminal.docker_network is off, but the container was made with a network; `docker rm -f {}` has it made anew",
+            own.name
+        )));
+    }
     let id = match survey.running()? {
         Some(found) => found.id.clone(),
         None if survey.is_up_to_hermes() => return Err(terminal_first()),
@@ -127,6 +134,7 @@ impl From<ContainerInspectResponse> for Found {
             id: container.id.unwrap_or_default(),
             name: container.name.unwrap_or_default().trim_start_matches('/').to_owned(),
             is_running: container.state.and_then(|state| state.running).unwrap_or_default(),
+            has_network: container.host_config.and_then(|host| host.network_mode).as_deref() != Some("none"),
             image: config.image.unwrap_or_default(),
             task: config.labels.and_then(|mut labels| labels.remove("hermes-task-id")).unwrap_or_default(),
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::choice::Survey;
 use super::{Engine, failed, own, unless_missing};
-use crate::place::{Progress, Result};
+use crate::place::{Place, Progress, Result};
 
 /// Containers that run another image than the config would give them, in the shape of Hermes's contract.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -33,6 +33,11 @@ impl Survey<'_> {
             containers: stale.len(),
             is_ours: self.own.is_some(),
         })
+    }
+
+    /// Says whether a place is the container that [`Self::recreate`] would remove.
+    pub(crate) fn owns(&self, place: &Place) -> bool {
+        matches!((place, &self.own), (Place::Docker(container), Some(own)) if container.id == own.id)
     }
 
     /// Gets the target image, and touches no container.

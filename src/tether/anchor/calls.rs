@@ -17,6 +17,10 @@ use crate::tether::wire::{Answer, Call};
 /// The host gets only the text of an error.
 pub(super) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// Calls that may last for days get only a part of the tether's quota, so that a stop always gets through.
+const MAX_LASTING: usize = 64;
+static LASTING: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(MAX_LASTING);
+
 pub(super) fn serve(lodging: &Lodging, line: Line) {
     let line = line.into();
     let (answer, body) =
@@ -26,7 +30,11 @@ pub(super) fn serve(lodging: &Lodging, line: Line) {
 
 fn answer(lodging: &Lodging, line: &std::sync::Arc<Line>) -> Result<(Answer, Vec<u8>)> {
     let state = &lodging.state;
-    let answer = match line.receive(None)?.0 {
+    let (call, _) = line.receive(None)?;
+    let is_lasting = matches!(call, Call::Exec(_) | Call::Log { follow: true });
+    let seat = is_lasting.then(|| LASTING.try_acquire()).transpose();
+    let _seat = seat.map_err(|_| format!("{MAX_LASTING} programs are running through `exec` already"))?;
+    let answer = match call {
         Call::Act(action) => return act(state, action, line),
         Call::Thumbnail => return Ok((Answer::Picture, display(state)?.capture()?.thumbnail())),
         Call::Start(geometry) => start(lodging, geometry).map(|()| Answer::Done)?,

@@ -3,11 +3,14 @@
 use std::io;
 use std::os::unix::fs::{MetadataExt as _, symlink};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use nix::unistd::{AccessFlags, access, geteuid};
 
 use crate::browser::Browser;
+use crate::desktop::Owner;
 use crate::hermes::StateDir;
+use crate::lease::Mirror;
 use crate::os::{self, Step, file};
 
 pub(super) struct Lodging {
@@ -17,7 +20,7 @@ pub(super) struct Lodging {
 }
 
 impl Lodging {
-    pub(super) fn take(profile: &str) -> os::Result<Self> {
+    pub(super) fn take(profile: &str, tenant: &str) -> os::Result<Self> {
         let usual = std::env::temp_dir().join("hermes-bot-desktop");
         // On a host with several users, another one may have made the usual folder, and could swap ours.
         let private = usual.with_added_extension(geteuid().to_string());
@@ -26,6 +29,7 @@ impl Lodging {
         let home = std::env::home_dir().ok_or(io::ErrorKind::NotFound).step("find", "the home folder")?;
         let state = StateDir::at(folder.join(profile));
         state.create()?;
+        move_in(&state, tenant)?;
         Ok(Self { profile: profile.to_owned(), state, home })
     }
 
@@ -46,6 +50,18 @@ impl Lodging {
     pub(super) fn browser(&self) -> Option<Browser> {
         Some(Browser { data: self.browser_data().ok()?, ..Browser::find(&self.state.home())? })
     }
+}
+
+/// Two hosts on one screen would each feed it a lease of their own, so it stays with the first while it is in use.
+fn move_in(state: &StateDir, tenant: &str) -> os::Result<()> {
+    let record = state.path().join("tenant");
+    let _turn = file::lock(&record.with_extension("lock"), Duration::from_secs(5))?;
+    let is_in_use = || Owner::find(state).is_some() || Mirror::is_live(state);
+    if file::peek(&record).is_some_and(|known| known != tenant) && is_in_use() {
+        let cause = "a profile of the same name in another home has its screen there; rename one of the two";
+        return Err(io::Error::other(cause)).step("use", state.path());
+    }
+    file::replace(&record, tenant)
 }
 
 /// Makes the folder if need be, and says whether it is safe to use.

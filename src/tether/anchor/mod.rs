@@ -32,8 +32,8 @@ struct Anchor {
 }
 
 /// Serves the channel on stdin and stdout, for the screen of this profile.
-pub(crate) fn run(profile: &str) -> os::Result<()> {
-    let lodging = Lodging::take(profile)?;
+pub(crate) fn run(profile: &str, tenant: &str) -> os::Result<()> {
+    let lodging = Lodging::take(profile, tenant)?;
     let anchor = Arc::new(Anchor { reporter: Mutex::new(Reporter::new(lodging.state.clone())), lodging });
     let greeting = place::identity(false)?;
     let serve = || {

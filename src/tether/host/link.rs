@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio::task::JoinSet;
 
 use super::doors::Visitor;
 use super::{Ending, Tether};
-use crate::desktop::keeper::Stop;
+use crate::desktop::keeper::{Stop, StopCause};
 use crate::desktop::{State, lifecycle};
 use crate::lease::{Glimpse, LeaseFile};
 use crate::os;
@@ -26,8 +26,10 @@ const BEAT_PATIENCE: Duration = Duration::from_mins(1);
 
 const MAX_REPORT: u64 = 256 * 1024;
 
-/// Leaves room for beats, and for streams that have ended here and not yet there.
-const MAX_VISITORS: usize = mux::MAX_STREAMS / 2;
+/// Each kind has its own quota, so that the agent's connections cannot keep out a person or a stop.
+const MAX_VIEWERS: usize = 64;
+const MAX_DEVTOOLS: usize = 64;
+const MAX_CALLS: usize = 128;
 
 /// What the streams of one channel share.
 struct Link {
@@ -36,8 +38,9 @@ struct Link {
     /// The lease that counts in the sandbox.
     shown: watch::Sender<Option<Glimpse>>,
     beat_now: Notify,
-    /// Each viewer's stream holds a clone.
-    viewers: Arc<()>,
+    viewers: Semaphore,
+    devtools: Semaphore,
+    calls: Semaphore,
 }
 
 impl Tether {
@@ -48,7 +51,9 @@ impl Tether {
             lease: LeaseFile::new(self.state.clone()),
             shown: watch::Sender::new(None),
             beat_now: Notify::new(),
-            viewers: Arc::default(),
+            viewers: Semaphore::new(MAX_VIEWERS),
+            devtools: Semaphore::new(MAX_DEVTOOLS),
+            calls: Semaphore::new(MAX_CALLS),
         });
         let mut streams = JoinSet::new();
         let error = tokio::select! {
@@ -88,8 +93,11 @@ impl Tether {
                 Some(under_way) => stopping = Some(under_way),
                 None => {
                     if has_stopped && let Some(start_lock) = self.try_start_lock() {
-                        // Hermes's launcher leaves no word of why it stopped.
-                        let stop = report.stop.unwrap_or_else(Stop::requested);
+                        // There is no word of why from Hermes's launcher, or from a folder that was deleted.
+                        let stop = report.stop.unwrap_or(Stop::new(
+                            StopCause::Requested,
+                            "it was ended from inside its sandbox",
+                        ));
                         return Ok(Ending::Stopped(
                             Stop::new(stop.cause, os::quote(&stop.detail)),
                             start_lock,
@@ -116,7 +124,7 @@ impl Tether {
         if !self.notices.is_running() {
             self.idle.handle_use();
         }
-        let stop = self.idle.poll_stop(|| Arc::strong_count(&link.viewers) > 1)?;
+        let stop = self.idle.poll_stop(|| link.viewers.available_permits() < MAX_VIEWERS)?;
         let start_lock = self.try_start_lock()?;
         self.notices.post_stopping();
         Some(Ending::Stopped(stop, start_lock))
@@ -133,7 +141,7 @@ impl Tether {
         loop {
             tokio::select! {
                 outcome = &mut work => return outcome,
-                visitor = self.doors.admit(), if streams.len() < MAX_VISITORS => {
+                visitor = self.doors.admit() => {
                     streams.spawn(Arc::clone(link).forward(visitor));
                 }
                 Some(_) = streams.join_next() => {}
@@ -175,7 +183,12 @@ impl Link {
     /// No byte goes into the sandbox ahead of the lease under which it was sent. So a person's first key
     /// finds the DevTools gate closed, and the agent's next call finds the clipboard empty.
     async fn forward(self: Arc<Self>, (purpose, socket): Visitor) -> io::Result<()> {
-        let _viewer = (purpose == Purpose::Rfb).then(|| Arc::clone(&self.viewers));
+        let quota = match purpose {
+            Purpose::Rfb => &self.viewers,
+            Purpose::DevTools => &self.devtools,
+            Purpose::Call | Purpose::Beat => &self.calls,
+        };
+        let _seat = quota.try_acquire().map_err(io::Error::other)?;
         let keep_in_step = || async {
             let mut shown = self.shown.subscribe();
             while !self.is_in_step() {

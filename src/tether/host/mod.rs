@@ -123,9 +123,7 @@ impl Tether {
 
     async fn hold(mut self) {
         loop {
-            let place = &self.whereabouts.place;
-            let anchor = ["internal", "anchor", "--", &self.whereabouts.profile];
-            let ending = match place.run_ourselves(&self.state, &anchor).await {
+            let ending = match self.whereabouts.anchor(&self.state, &|step| tracing::info!("{step}")).await {
                 Ok(channel) => self.carry(channel).await,
                 Err(error) => Ending::Lost(error),
             };

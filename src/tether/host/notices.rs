@@ -81,7 +81,9 @@ impl Notices {
 
     /// The marker and `env` stay whatever else is posted: the screen is there until it is known to be gone.
     fn put_up(&mut self, notice: Notice, folder: &str) -> os::Result<()> {
-        if self.last.as_ref() == Some(&notice) {
+        let is_missing =
+            || self.is_running() && !(self.state.sandbox_marker().exists() && self.state.env().exists());
+        if self.last.as_ref() == Some(&notice) && !is_missing() {
             return Ok(());
         }
         match &notice {
