@@ -25,6 +25,7 @@ mod desktop;
 mod hermes;
 mod history;
 mod lease;
+mod link;
 mod os;
 mod rfb;
 

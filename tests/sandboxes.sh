@@ -2,15 +2,8 @@
 # Sourced by tests/run, once the binary is built: the sandboxes that the tests put screens in.
 # All but the image's last layer is kept between runs.
 
-need_packages libwrap0 openssh-client socat
+need_packages openssh-client
 command -v docker >/dev/null || need_packages docker.io
-
-# Unpacked and not installed, so that neither starts as a service of this machine.
-if [ ! -x "$tools/servers/usr/sbin/sshd" ]; then
-  (cd "$tools" && apt-get download -q docker-registry openssh-server)
-  dpkg-deb -x "$tools"/docker-registry_*.deb "$tools/servers"
-  dpkg-deb -x "$tools"/openssh-server_*.deb "$tools/servers"
-fi
 
 # The base is made here, so no registry is needed. Debian 13 brings TigerVNC 1.15.
 if [ -z "$(as_root docker images -q botscreen-test-base)" ]; then

@@ -34,11 +34,16 @@ pub(super) struct Live {
 
 impl Live {
     pub(super) fn is_busy(&self) -> bool {
-        matches!(self.status.as_str(), "working" | "waiting")
+        matches!(self.status.as_str(), "working" | "waiting") || self.is_starting()
+    }
+
+    /// Its agent is being built, as for its first message.
+    pub(super) fn is_starting(&self) -> bool {
+        self.status == "starting"
     }
 
     /// Asking does not take any session's stream.
-    pub(super) async fn all(connection: &mut Connection) -> Result<Vec<Self>> {
+    async fn all(connection: &mut Connection) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct List {
             sessions: Vec<Live>,
@@ -88,6 +93,23 @@ impl Dialect {
         };
         // Another client may have made it first.
         self.resume(connection, profile).await?.ok_or(refusal)
+    }
+
+    /// Says whether a turn is under way. Of a canonical gateway, only the chat of the connection's bot can be asked.
+    pub(super) async fn is_working(self, connection: &mut Connection) -> Result<bool> {
+        if self != Self::Canonical {
+            return Ok(Live::all(connection).await?.iter().any(Live::is_busy));
+        }
+        let roster: Value = connection.call("profiles.list", json!({"include_sessions": true})).await?;
+        let id = roster["profiles"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find_map(|row| row["canonical_session"]["id"].as_str());
+        match id {
+            Some(id) => Ok(resume_by_id(connection, id).await?.running),
+            None => Ok(false),
+        }
     }
 
     /// The chat's rows, with the stream left to whoever has it.

@@ -26,6 +26,7 @@ pub(super) struct Transcript {
 }
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "the facts are independent of each other")]
 struct Turn {
     /// The text block that deltas go to.
     open: Option<usize>,
@@ -37,6 +38,8 @@ struct Turn {
     tools: HashMap<String, usize>,
     has_content: bool,
     has_gaps: bool,
+    /// We joined it midway, and the model has not spoken since, so a call that we never saw may be waiting.
+    is_blind: bool,
     has_used_computer: bool,
 }
 
@@ -49,11 +52,11 @@ impl Transcript {
         self.turn.is_some()
     }
 
-    /// The ids of the tool calls that are under way.
+    /// The ids of the tool calls that are under way. There are none to tell unless we know them all.
     pub(super) fn running_tools(&self) -> Vec<String> {
         let is_running =
             |index| matches!(&self.blocks[index], Block::Tool(tool) if tool.status == ToolStatus::Running);
-        let tools = self.turn.iter().flat_map(|turn| &turn.tools);
+        let tools = self.turn.iter().filter(|turn| !turn.is_blind).flat_map(|turn| &turn.tools);
         tools.filter(|(_, index)| is_running(**index)).map(|(id, _)| id.clone()).collect()
     }
 
@@ -71,7 +74,8 @@ impl Transcript {
         if !snapshot.running {
             return;
         }
-        let mut turn = Turn { has_content: true, has_gaps: true, has_used_computer, ..Turn::default() };
+        let mut turn =
+            Turn { has_content: true, has_gaps: true, is_blind: true, has_used_computer, ..Turn::default() };
         if let Some(inflight) = &snapshot.inflight {
             let asked = Block::User { text: inflight.user.clone() };
             if !inflight.user.is_empty() && self.blocks.last() != Some(&asked) {
@@ -80,6 +84,28 @@ impl Transcript {
             self.write(&mut turn, &inflight.assistant);
         }
         self.turn = Some(turn);
+    }
+
+    /// Shows a queued message as part of the turn that is under way, into which the gateway has put it.
+    pub(super) fn steer(&mut self) {
+        for text in std::mem::take(&mut self.queued) {
+            self.push(Block::User { text });
+        }
+        self.in_turn(|_, turn| (turn.open, turn.last) = (None, None));
+    }
+
+    /// Tells of those of our messages that have neither had a turn nor wait for one any more.
+    pub(super) fn report_dropped(&mut self, sent: Vec<String>) {
+        let last = self
+            .blocks
+            .iter()
+            .rev()
+            .find_map(|block| if let Block::User { text } = block { Some(text) } else { None });
+        let known = last.into_iter().chain(&self.queued).cloned().collect::<Vec<_>>().concat();
+        for text in sent.into_iter().filter(|text| !known.contains(text.trim())) {
+            self.push(Block::User { text });
+            self.notify(Level::Error, "Hermes dropped this message before the bot had read it");
+        }
     }
 
     pub(super) fn notify(&mut self, level: Level, text: &str) {
@@ -150,6 +176,7 @@ impl Transcript {
     }
 
     fn stream(&mut self, turn: &mut Turn, Delta { text, segment, offset }: Delta) {
+        turn.is_blind = false;
         let Some(text) = text else {
             turn.open = None;
             return;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::{Connection, Push};
-use super::dialect::{self, Dialect};
+use super::dialect::{self, Dialect, Live};
 use super::events::{Event, Snapshot};
 use super::fold::Transcript;
 use super::model::{Answer, Level};
@@ -41,7 +41,9 @@ impl Link {
         let snapshot = self.dialect.attach(&mut self.connection, &self.profile).await?;
         if !self.replay(known, &snapshot).await? {
             self.drop_what_is_in(&snapshot);
+            let sent = known.transcript.queued.clone();
             known.transcript.restore(&snapshot);
+            known.transcript.report_dropped(sent);
             known.position = snapshot.last_sequence.map(|last| (snapshot.replay_epoch.clone(), last));
         }
         known.prompts.restore(&snapshot);
@@ -100,13 +102,28 @@ impl Link {
         Ok(has_stream)
     }
 
+    /// Compares what we know with what a legacy gateway is doing, since that can drop a message, end a turn or
+    /// give the stream away with no event. Says whether we are still its client.
+    pub(super) async fn reconcile(&mut self, known: &mut Knowledge) -> Result<bool> {
+        let live = Live::bot_chat(&mut self.connection).await?;
+        self.catch_up(known).await?;
+        match live.filter(Live::is_busy) {
+            Some(live) if !live.is_starting() => self.has_stream(known).await,
+            None if known.is_busy() => self.attach(known).await.map(|()| true),
+            _ => Ok(true),
+        }
+    }
+
     /// With the same `id`, a canonical gateway takes the message only once.
-    pub(super) async fn submit(&mut self, known: &Knowledge, text: &str, id: &str) -> Result<()> {
+    pub(super) async fn submit(&mut self, known: &mut Knowledge, text: &str, id: &str) -> Result<()> {
         let mut params = json!({"session_id": known.session_id, "text": text});
         if self.dialect == Dialect::Canonical {
             params["submission_id"] = id.into();
         }
-        self.connection.call::<Value>("prompt.submit", params).await.map(drop)
+        if self.connection.call::<Value>("prompt.submit", params).await?["status"] == "steered" {
+            known.transcript.steer();
+        }
+        Ok(())
     }
 
     pub(super) async fn interrupt(&mut self, session_id: &str, generation: Option<u64>) -> Result<()> {
@@ -197,8 +214,12 @@ impl Link {
 }
 
 impl Knowledge {
+    pub(super) fn is_busy(&self) -> bool {
+        self.transcript.is_running() || !self.transcript.queued.is_empty()
+    }
+
     pub(super) fn turn(&self) -> Option<(String, Option<u64>)> {
-        self.transcript.is_running().then(|| (self.session_id.clone(), self.generation))
+        self.is_busy().then(|| (self.session_id.clone(), self.generation))
     }
 
     fn handle(&mut self, event: &Event, is_live: bool) {

@@ -41,6 +41,8 @@ pub(crate) enum Error {
     Unauthorized,
     #[error("Hermes refused: {message}")]
     Refused { code: i64, reason: String, message: String },
+    #[error("the terminal view needs Hermes's dashboard, and this bot's gateway has none; {0}")]
+    NoPage(&'static str),
     #[error("that request is no longer open")]
     Stale,
     #[error("{0}")]

@@ -19,8 +19,8 @@ use crate::os;
 /// A viewer that reloads finds the connection still there.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// After this much silence in a turn, we check that its stream is still ours.
-const SUSPICION: Duration = Duration::from_secs(10);
+/// After this much silence from a legacy gateway, we check that it has nothing to tell us.
+const SUSPICION: Duration = Duration::from_secs(5);
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(30);
@@ -81,14 +81,19 @@ pub(super) fn spawn(profile: Profile, gateways: Arc<Gateways>) -> mpsc::Sender<O
 
 impl Session {
     async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
+        // Orders do not move it, so a client that keeps asking cannot put off a retry.
+        let mut since = Instant::now();
         loop {
             let (is_viewed, is_busy) = (self.viewers.receiver_count() > 0, self.is_busy());
             let pause = match &self.phase {
                 Phase::Reconnecting { pause, .. } => Some(*pause),
-                Phase::Attached(link) if is_busy => (link.dialect == Dialect::Legacy).then_some(SUSPICION),
+                Phase::Attached(link) if is_busy || is_viewed => {
+                    (link.dialect == Dialect::Legacy).then_some(SUSPICION)
+                }
                 Phase::Attached(_) | Phase::Displaced if !is_viewed => Some(LINGER),
                 _ => None,
             };
+            let (mut is_order, phase) = (false, std::mem::discriminant(&self.phase));
             let listen = async {
                 let Phase::Attached(link) = &mut self.phase else { return None };
                 Some(link.connection.listen().await)
@@ -96,6 +101,7 @@ impl Session {
             let outcome = tokio::select! {
                 order = orders.recv() => match order {
                     Some(order) => {
+                        is_order = true;
                         self.obey(order).await;
                         Ok(())
                     }
@@ -103,7 +109,7 @@ impl Session {
                 },
                 Some(heard) = listen => heard,
                 () = self.viewers.closed(), if is_viewed => Ok(()),
-                () = sleep_until(Instant::now() + pause.unwrap_or_default()), if pause.is_some() => self.wake().await,
+                () = sleep_until(since + pause.unwrap_or_default()), if pause.is_some() => self.wake().await,
             };
             let outcome = match (outcome, &mut self.phase) {
                 (Ok(()), Phase::Attached(link)) => link.catch_up(&mut self.known).await,
@@ -113,13 +119,14 @@ impl Session {
                 self.lose(&error);
             }
             self.publish();
+            if !is_order || phase != std::mem::discriminant(&self.phase) {
+                since = Instant::now();
+            }
         }
     }
 
     fn is_busy(&self) -> bool {
-        self.known.transcript.is_running()
-            || !self.known.transcript.queued.is_empty()
-            || !self.state.prompts.is_empty()
+        self.known.is_busy() || !self.state.prompts.is_empty()
     }
 
     /// A pause has passed with nothing heard.
@@ -130,9 +137,8 @@ impl Session {
                 let need = if *pause < START_AFTER { Need::Running } else { Need::Any };
                 self.connect(need).await?;
             }
-            // Before its turn has begun, a session has no agent to answer the check.
-            Phase::Attached(link) if is_busy => {
-                if self.known.transcript.is_running() && !link.has_stream(&mut self.known).await? {
+            Phase::Attached(link) if is_busy || is_viewed => {
+                if !link.reconcile(&mut self.known).await? {
                     self.phase = Phase::Displaced;
                 }
             }
@@ -215,11 +221,11 @@ impl Session {
         self.known.transcript.queued.push(text.clone());
         self.publish();
         let Phase::Attached(link) = &mut self.phase else { unreachable!("the stream has just been taken") };
-        let mut outcome = link.submit(&self.known, &text, &id).await;
+        let mut outcome = link.submit(&mut self.known, &text, &id).await;
         if let (Err(error @ Error::Down(_)), Dialect::Canonical) = (&outcome, link.dialect) {
             self.lose(error);
             if let (Ok(()), Phase::Attached(link)) = (self.connect(Need::Running).await, &mut self.phase) {
-                outcome = link.submit(&self.known, &text, &id).await;
+                outcome = link.submit(&mut self.known, &text, &id).await;
             }
         }
         if outcome.is_err() {
@@ -250,6 +256,7 @@ impl Session {
                 return Ok(self.known.transcript.blocks().to_vec());
             }
             Phase::Attached(link) => &mut **link,
+            Phase::Reconnecting { .. } => spare.insert(self.link(Need::Running).await?),
             _ => spare.insert(self.link(Need::Any).await?),
         };
         Ok(fold::history(&link.dialect.peek(&mut link.connection, self.profile.name()).await?))
@@ -285,7 +292,7 @@ impl Session {
 
     async fn page(&mut self) -> Result<(Gateway, String)> {
         let gateway = self.gateways.of(&self.profile, Need::Page).await?;
-        // The chat moves to the same gateway as the page, unless that would cost a turn its viewers.
+        // The page needs the chat to exist, and the gateway may be a new one.
         if !self.is_busy() {
             self.connect(Need::Page).await?;
         }
@@ -312,7 +319,8 @@ impl Session {
             changes.push(Change::State { state: self.state.clone() });
         }
         for change in changes {
-            self.seq += 1;
+            // That one is news, and no change to the chat.
+            self.seq += u64::from(change != Change::UsesComputer);
             self.viewers.send(Update { seq: self.seq, change }).ok();
         }
     }

@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use url::Url;
 
 use crate::chat::gateway::Front;
-use crate::server;
+use crate::{link, server};
 
 /// Gives each AI bot its own Linux desktop, which you can watch, take over and hand back.
 #[derive(Debug, Parser)]
@@ -94,6 +94,8 @@ pub(super) enum Command {
     Chat(ChatCommand),
     /// Serve the pane and the API for all profiles
     Serve(ServerFlags),
+    /// Print a link that opens this one screen for a while
+    Link(LinkFlags),
     /// Install the desktop, Chromium and noVNC from the distribution's packages
     Install {
         /// Do not ask first
@@ -212,14 +214,37 @@ pub(super) struct NovncFlag {
 }
 
 #[derive(Debug, Args)]
+pub(super) struct LinkFlags {
+    /// The link cannot take over, and shows nothing while a person has control
+    #[arg(long)]
+    pub(super) watch: bool,
+
+    /// How long it works; it does not expire under a person who has control through it
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = parse_duration)]
+    pub(super) ttl: Duration,
+
+    /// The base of the link [default: that of the server which was started last]
+    #[arg(long, env = "BOTSCREEN_PUBLIC_URL", value_name = "URL", value_parser = server::parse_public_url)]
+    pub(super) public_url: Option<Url>,
+
+    /// Instead, end all links of all profiles, with their open connections
+    #[arg(long, conflicts_with_all = ["watch", "ttl"])]
+    pub(super) revoke_all: bool,
+}
+
+#[derive(Debug, Args)]
 pub(super) struct ServerFlags {
     /// The address to listen on
-    #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:9120", value_parser = server::parse_listen)]
+    #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = link::USUAL_ADDRESS, value_parser = server::parse_listen)]
     pub(super) listen: server::Listen,
 
     /// The address of a reverse proxy: the base of links, and an accepted Host and Origin
     #[arg(long, env = "BOTSCREEN_PUBLIC_URL", value_name = "URL", value_parser = server::parse_public_url)]
     pub(super) public_url: Option<Url>,
+
+    /// Let pages of this origin frame the pane; it can be repeated
+    #[arg(long = "frame-origin", env = "BOTSCREEN_FRAME_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = server::parse_origin)]
+    pub(super) frame_origins: Vec<String>,
 
     /// Stand in front of the Hermes gateway at this URL, or with `auto`, of the one that runs here
     #[arg(long, env = "BOTSCREEN_GATEWAY", value_name = "URL")]

@@ -6,6 +6,7 @@ mod chat;
 mod install;
 mod internal;
 mod lifecycle;
+mod link;
 mod output;
 mod reports;
 mod serve;
@@ -75,6 +76,7 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
         Command::Connect(ConnectCommand::Hermes { dry_run, undo }) => {
             agent::connect_hermes(&screen()?, dry_run, undo)?;
         }
+        Command::Link(flags) => link::run(&screen()?.profile, flags)?,
         Command::Chat(command) => return chat::run(&screen()?.profile, command),
         Command::Profile(ProfileCommand::Create { name }) => {
             let profile = root()?.create(&name)?;

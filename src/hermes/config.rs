@@ -29,8 +29,18 @@ pub(crate) struct Config {
     pub(crate) min_free_memory_mb: u64,
     pub(crate) idle_stop: Option<Duration>,
     pub(crate) placement: Placement,
+    pub(crate) summons: Summons,
     /// Keys of `bot_desktop` that mean nothing to us: typos, or settings of a newer Hermes.
     pub(crate) unknown_keys: Vec<String>,
+}
+
+/// How a person is reached when the bot asks for help.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Summons {
+    /// A line for `sh`.
+    pub(crate) notify_command: Option<String>,
+    /// The bot gets the link too, to pass on.
+    pub(crate) share_link: bool,
 }
 
 impl Default for Config {
@@ -41,6 +51,7 @@ impl Default for Config {
             min_free_memory_mb: 1536,
             idle_stop: Some(Duration::from_mins(30)),
             placement: Placement::Host,
+            summons: Summons::default(),
             unknown_keys: Vec::new(),
         }
     }
@@ -69,6 +80,11 @@ impl Config {
         })
     }
 
+    /// Reads how to reach a person, whatever is wrong with the other values.
+    pub(crate) fn load_summons(home: &Path) -> Result<Summons, ConfigError> {
+        read(home, |mut top| summons(&mut top.section("bot_desktop")?))
+    }
+
     /// Reads the SSH keys alone, whichever backend is set.
     pub(crate) fn load_ssh(home: &Path) -> Result<SshTerminal, ConfigError> {
         read(home, |mut top| terminal::ssh(top.section("terminal")?))
@@ -86,6 +102,7 @@ impl Config {
                 .unwrap_or(default.min_free_memory_mb),
             idle_stop: idle_stop(&mut ours)?,
             placement,
+            summons: summons(&mut ours)?,
             unknown_keys: ours.into_keys(),
         })
     }
@@ -105,6 +122,14 @@ fn placement(top: &mut Section<'_>, ours: &mut Section<'_>) -> Result<Placement,
         _ => None,
     })?;
     if on_host == Some(true) { Ok(Placement::Host) } else { Placement::of_terminal(top.section("terminal")?) }
+}
+
+fn summons(ours: &mut Section<'_>) -> Result<Summons, ConfigError> {
+    Ok(Summons {
+        notify_command: ours
+            .take_as_written("notify_command", "a shell command, in quotes if it has a colon")?,
+        share_link: ours.take("share_link", "true or false", switch)?.unwrap_or_default(),
+    })
 }
 
 fn idle_stop(ours: &mut Section<'_>) -> Result<Option<Duration>, ConfigError> {

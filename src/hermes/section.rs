@@ -63,6 +63,19 @@ impl<'a> Section<'a> {
         text.map(|text| parse(text.trim()).ok_or_else(refusal)).transpose()
     }
 
+    /// Text whose variables are for a shell to expand.
+    pub(super) fn take_as_written(
+        &mut self,
+        key: &str,
+        accepted: &'static str,
+    ) -> Result<Option<String>, ConfigError> {
+        match self.entries.remove(key).unwrap_or(Node::Null) {
+            Node::Null => Ok(None),
+            Node::Scalar(text) => Ok(Some(text).filter(|text| !text.trim().is_empty())),
+            other => Err(refuse(self.file, format!("{}.{key}", self.name), &other, accepted)),
+        }
+    }
+
     /// The error for a key that has to be set.
     pub(super) fn lacks(&self, key: &str, accepted: &'static str) -> ConfigError {
         refuse(self.file, format!("{}.{key}", self.name), &Node::Null, accepted)

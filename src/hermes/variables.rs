@@ -20,6 +20,10 @@ impl Variables {
         Ok(Self(pairs.collect()))
     }
 
+    pub(crate) fn all_in_file(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
     /// What `.env` alone says.
     pub(crate) fn in_file(&self, name: &str) -> Option<String> {
         self.0.get(name).cloned()

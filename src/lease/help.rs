@@ -6,6 +6,8 @@ use super::{Epoch, Lease};
 use crate::hermes::StateDir;
 use crate::os::{self, file};
 
+const REPEAT_SECONDS: f64 = 600.0;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Help {
     pub(crate) reason: String,
@@ -20,6 +22,11 @@ impl Help {
     pub(crate) fn ask(state: &StateDir, reason: &str, lease: &Lease) -> os::Result<()> {
         let help = Self { reason: reason.to_owned(), since: os::unix_time(), epoch: lease.epoch };
         file::save_record(&state.help_record(), &help)
+    }
+
+    /// Says whether asking for `reason` now would only repeat this request.
+    pub(crate) fn is_like(&self, reason: &str) -> bool {
+        self.reason == reason && os::unix_time() - self.since < REPEAT_SECONDS
     }
 
     pub(crate) fn pending(state: &StateDir, lease: &Lease) -> Option<Self> {

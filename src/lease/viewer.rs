@@ -13,7 +13,11 @@ pub(crate) struct ViewerId(String);
 
 impl ViewerId {
     pub(crate) fn mint() -> Self {
-        Self(os::random_text::<16>())
+        Self::mint_after("")
+    }
+
+    pub(crate) fn mint_after(prefix: &str) -> Self {
+        Self(format!("{prefix}{}", os::random_text::<16>()))
     }
 
     /// An id that a client or a file claims. `None` if it is blank.

@@ -138,16 +138,23 @@ impl Tools {
 
     #[tool(
         description = "Ask a person to take over your desktop, for a login, a code, a CAPTCHA or a payment. Never ask \
-        for a password in chat: open the page, then call this. It returns at once."
+        for a password in chat: open the page, then call this. It does not wait for them."
     )]
     async fn ask_for_help(&self, Parameters(Reason { reason }): Parameters<Reason>) -> CallToolResult {
         self.answer(move |agent| {
-            agent.screen.ask_for_help(&reason)?;
+            let reach = agent.screen.ask_for_help(&reason)?;
             agent.note_use();
-            Ok(vec![ContentBlock::text(
-                "Your screen now shows that you need a person. Tell the user what you need, and end your turn. \
-                 Once they have handed back, carry on from a new screenshot.",
-            )])
+            let notified = match reach.notified {
+                Some(true) => " They have been notified.",
+                Some(false) => " The notification could not be sent.",
+                None => "",
+            };
+            let link = reach.link.map(|link| format!("\nGive the user this link, and never open it yourself: {link}"));
+            Ok(vec![ContentBlock::text(format!(
+                "Your screen now shows that you need a person.{notified} Tell the user what you need, and end your turn. \
+                 Once they have handed back, carry on from a new screenshot.{}",
+                link.unwrap_or_default()
+            ))])
         })
         .await
     }

@@ -7,14 +7,14 @@ use std::os::unix::process::CommandExt as _;
 
 use serde::{Deserialize, Serialize};
 
+use super::act::Awake;
 use super::{Error, Result, Screen, Status};
 use crate::browser::Browser;
 use crate::desktop::keeper::{Record, StopCause};
-use crate::desktop::{self, Owner, Presence, Published, lifecycle};
+use crate::desktop::{self, Presence, lifecycle};
 use crate::hermes::{Config, Placement};
 use crate::lease::Epoch;
 use crate::os::file;
-use crate::tether::Remote;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Agent {
@@ -27,13 +27,6 @@ pub(crate) struct Agent {
 #[derive(Serialize, Deserialize)]
 struct AgentRecord {
     seen: Epoch,
-}
-
-/// A running screen. Where it runs is settled here once: asked again after the screen had stopped, the
-/// answer would be this host.
-pub(super) struct Awake<'a> {
-    pub(super) published: Published,
-    pub(super) remote: Option<Remote<'a>>,
 }
 
 impl Agent {
@@ -108,13 +101,12 @@ impl Agent {
             screen.start(&|step| tracing::info!("{step}"))?;
             presence = Presence::of(&screen.state);
         }
-        let published = presence.published.ok_or(Error::NotRunning)?;
-        let is_remote = matches!(presence.owner, Some(Owner::Tether(_))) || screen.is_in_sandbox();
-        if !is_remote && is_confined()? {
+        let awake = screen.awake(presence)?;
+        if awake.remote.is_none() && is_confined()? {
             return Err(Error::Misplaced);
         }
         screen.state.touch_activity();
-        Ok(Awake { published, remote: is_remote.then_some(Remote(&screen.state)) })
+        Ok(awake)
     }
 
     fn binding(&self, awake: &Awake<'_>) -> BTreeMap<String, String> {

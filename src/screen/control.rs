@@ -45,16 +45,6 @@ impl Screen {
         Ok(after)
     }
 
-    /// Shows the screen as needing a person until the next hand-back. It waits for nobody.
-    pub(crate) fn ask_for_help(&self, reason: &str) -> Result<()> {
-        check_reason(reason)?;
-        if reason.trim().is_empty() {
-            return Err(Error::Impossible("say what the person is needed for".to_owned()));
-        }
-        let locked = self.lease.lock()?;
-        Ok(Help::ask(&self.state, reason.trim(), &locked.read())?)
-    }
-
     /// Runs something that the agent, or a bystander, may see only while no person has control.
     /// If the lease changes meanwhile, even there and back, the outcome is thrown away.
     pub(super) fn fenced<T>(&self, work: impl FnOnce(&Lease) -> Result<T>) -> Result<T> {
@@ -67,6 +57,6 @@ impl Screen {
     }
 }
 
-fn check_reason(reason: &str) -> Result<()> {
+pub(super) fn check_reason(reason: &str) -> Result<()> {
     if reason.chars().count() > MAX_REASON { Err(Error::LongReason) } else { Ok(()) }
 }

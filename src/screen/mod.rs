@@ -9,6 +9,7 @@ mod budget;
 mod connect;
 mod control;
 pub(crate) mod doctor;
+mod help;
 mod image;
 pub(crate) mod install;
 mod lifecycle;
@@ -42,6 +43,8 @@ pub(crate) enum Error {
         "lease.json is damaged, which counts as human_has_control; `botscreen release --force` repairs it"
     )]
     LeaseDamaged,
+    #[error("you do not have control of this screen")]
+    NotHolder,
     #[error("the screen is not running")]
     NotRunning,
     #[error("missing programs: {}; `botscreen install` installs them", .0.join(", "))]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Error, Result, Screen};
 use crate::desktop::keeper::{Record, Stop, StopCause};
 use crate::desktop::{Owner, Presence, State, lifecycle};
-use crate::hermes::{Config, DockerTerminal, Geometry, Placement, Terminal};
+use crate::hermes::{Config, ConfigFile, DockerTerminal, Geometry, Placement, Terminal};
 use crate::os::{self, Step, file, process};
 use crate::place::{Place, PlaceError, Progress, docker};
 use crate::tether::{self, Remote, RemoteError, Whereabouts};
@@ -22,6 +22,13 @@ impl Screen {
     /// Settles which of the containers that Hermes has made for the profile is meant.
     pub(crate) fn choose_container(&self, name: &str) -> Result<()> {
         run(docker::prefer(&self.profile, &self.docker_terminal()?, name))
+    }
+
+    /// Has the screen run on this host from its next start, wherever the bot's terminal is.
+    pub(crate) fn place_on_host(&self) -> Result<()> {
+        let mut config = ConfigFile::open(self.profile.home())?;
+        config.set("bot_desktop", "placement", &"gateway".into())?;
+        Ok(config.save()?)
     }
 
     /// Gives up on a screen whose sandbox cannot be reached. Whatever runs there is left running.

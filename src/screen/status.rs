@@ -13,6 +13,7 @@ use crate::lease::{Help, Lease};
 use crate::os::process::Process;
 use crate::place::PlaceError;
 use crate::place::docker::ImageSwitch;
+use crate::tether::RemoteError;
 
 /// `docs/protocol.md` describes each field.
 #[derive(Debug, Serialize)]
@@ -38,8 +39,31 @@ pub(crate) struct Status {
 
     // The rest is not in Hermes's contract.
     pub(crate) state: State,
+    blocker_kind: Option<BlockerKind>,
     pub(crate) last_stop: Option<Stop>,
     pub(crate) needs_you: Option<Help>,
+}
+
+/// What a `blocker` is about, for a client that offers the way out.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum BlockerKind {
+    Memory,
+    Placement,
+    Sandbox,
+    Config,
+}
+
+impl Status {
+    fn block(&mut self, error: Option<Error>) {
+        self.blocker_kind = error.as_ref().map(|error| match error {
+            Error::LowMemory(_) => BlockerKind::Memory,
+            Error::Placement(_) => BlockerKind::Placement,
+            Error::Place(_) | Error::Remote(_) => BlockerKind::Sandbox,
+            _ => BlockerKind::Config,
+        });
+        self.blocker = error.map(|error| error.to_string());
+    }
 }
 
 impl Screen {
@@ -69,6 +93,7 @@ impl Screen {
             image_switch: None,
             needs_you: Help::pending(&self.state, &lease),
             lease,
+            blocker_kind: None,
             last_stop: None,
             state,
         };
@@ -81,13 +106,16 @@ impl Screen {
                 if owner.is_none() {
                     status.state = State::Unreachable;
                 }
-                status.blocker = match whereabouts {
-                    Err(error) => Some(error.to_string()),
-                    Ok(_) if owner.is_none() => {
-                        Some("its tether does not start; see `botscreen logs`".to_owned())
-                    }
-                    Ok(_) => record.and_then(|record| record.trouble),
+                let trouble = match owner {
+                    Some(_) => record.and_then(|record| record.trouble),
+                    None => Some("its tether does not start; see `botscreen logs`".to_owned()),
                 };
+                status.block(
+                    whereabouts
+                        .err()
+                        .map(Error::from)
+                        .or(trouble.map(|cause| RemoteError::Unreachable(cause).into())),
+                );
                 if status.running {
                     self.describe_sandbox(&mut status, placement);
                 }
@@ -118,8 +146,7 @@ impl Screen {
         if !status.installed {
             status.install_command = install::Needs::of(&self.profile, None).command;
         } else if owner.is_none() {
-            status.blocker =
-                config.and_then(|config| Ok(budget.admits(&config)?)).err().map(|error| error.to_string());
+            status.block(config.and_then(|config| Ok(budget.admits(&config)?)).err());
         }
     }
 
@@ -132,11 +159,11 @@ impl Screen {
                 if let Some(PlaceError::Missing { programs, .. }) = &blocker {
                     status.missing.clone_from(programs);
                 }
-                status.blocker = blocker.filter(|_| is_stopped).map(|error| error.to_string());
+                status.block(blocker.filter(|_| is_stopped).map(Error::from));
                 status.image_switch = image_switch;
             }
             Placement::Refused(backend) if is_stopped => {
-                status.blocker = Some(Error::Placement(backend.clone()).to_string());
+                status.block(Some(Error::Placement(backend.clone())));
             }
             _ => {}
         }

@@ -11,10 +11,16 @@ use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::App;
+use crate::lease::LeaseFile;
+use crate::link::Link;
 
 /// The subprotocol that we answer with when a client offers a credential as one. Browsers insist on
 /// an answer, and the credential must not be echoed.
 pub(super) const SUBPROTOCOL: &str = "botscreen";
+
+/// How a socket is closed when its link has expired or been revoked.
+pub(super) const LINK_LAPSED: u16 = 4403;
+pub(super) const LINK_LAPSED_REASON: &str = "link expired or revoked";
 
 pub(super) async fn check_host_and_origin(
     State(app): State<Arc<App>>,
@@ -34,11 +40,12 @@ pub(super) async fn check_host_and_origin(
 }
 
 /// How the token of a request compares with ours.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Credential {
     Absent,
     Wrong,
     Right,
+    /// It opens `/api/ws` for one screen, and nothing else.
+    Link(Box<Link>),
 }
 
 impl FromRequestParts<Arc<App>> for Credential {
@@ -54,7 +61,15 @@ impl FromRequestParts<Arc<App>> for Credential {
         Ok(match offered {
             None => Self::Absent,
             Some(offered) if app.settings.token.matches(&offered) => Self::Right,
-            Some(_) => Self::Wrong,
+            Some(offered) => {
+                let link = str::from_utf8(&offered)
+                    .ok()
+                    .and_then(|token| Link::verify(token, &app.settings.profile));
+                // An expired one is let in while it is in use, since a phone that comes back needs a new connection.
+                let stands =
+                    |link: &Link| link.stands(&LeaseFile::new(link.profile.state()).read(), |_| true);
+                link.filter(stands).map_or(Self::Wrong, |link| Self::Link(Box::new(link)))
+            }
         })
     }
 }

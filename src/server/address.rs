@@ -40,6 +40,17 @@ pub(crate) fn parse_public_url(text: &str) -> Result<Url, &'static str> {
     .ok_or("expected an http or https URL with no query, such as https://bots.example.com/screens")
 }
 
+/// The result is safe to put in a header.
+pub(crate) fn parse_origin(text: &str) -> Result<String, &'static str> {
+    let origin = parse_public_url(text)
+        .ok()
+        .filter(|url| url.path() == "/")
+        .map(|url| url.origin().ascii_serialization());
+    origin
+        .filter(|origin| !origin.contains([';', ',', '\'']))
+        .ok_or("expected an origin with no path, such as https://app.example.com")
+}
+
 impl Address {
     pub(crate) fn base(&self) -> Url {
         self.public.clone().unwrap_or_else(|| {

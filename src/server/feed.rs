@@ -20,17 +20,25 @@ pub(super) enum Bulletin {
     Attached(ViewerId),
 }
 
+/// An event for RPC clients.
+#[derive(Clone)]
+pub(super) struct Event {
+    pub(super) frame: Utf8Bytes,
+    /// The key of the profile whose links may hear of it too.
+    pub(super) open_to: Option<Arc<str>>,
+}
+
 pub(super) struct Feed {
     pub(super) screen: Screen,
     pub(super) bulletins: broadcast::Sender<Bulletin>,
     /// Event frames for every RPC client.
-    events: broadcast::Sender<Utf8Bytes>,
+    events: broadcast::Sender<Event>,
     last_lease: Mutex<Lease>,
     status_may_have_changed: Notify,
 }
 
 impl Feed {
-    pub(super) fn new(screen: Screen, events: broadcast::Sender<Utf8Bytes>) -> Self {
+    pub(super) fn new(screen: Screen, events: broadcast::Sender<Event>) -> Self {
         Self {
             last_lease: Mutex::new(screen.lease.read()),
             bulletins: broadcast::Sender::new(64),
@@ -62,8 +70,10 @@ impl Feed {
     }
 
     pub(super) fn emit(&self, kind: &str, payload: &impl Serialize) {
+        let open_to =
+            matches!(kind, "display.status" | "display.lease").then(|| self.screen.profile.key().into());
         // Sending fails only when nobody is listening.
-        self.events.send(rpc::event(kind, payload)).ok();
+        self.events.send(Event { frame: rpc::event(kind, payload), open_to }).ok();
     }
 
     /// Passes on the steps of slow work, such as the pull of an image.

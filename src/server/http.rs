@@ -2,29 +2,51 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::http::uri::PathAndQuery;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router, middleware};
 use serde::Serialize;
+use url::Url;
 
 use super::access::{self, Credential};
 use super::proxy::{front, terminal};
 use super::{App, pane, relay, rpc};
 
 pub(super) fn router(app: &Arc<App>) -> Router {
-    Router::new()
+    let routes = Router::new()
         .route("/api/status", get(status))
         .route("/api/health", get(health))
         .route("/api/profiles", get(profiles))
         .route("/api/ws", get(rpc::upgrade))
         .route("/api/display/ws", get(relay::upgrade))
         .route(&format!("{}{{*rest}}", terminal::ROOT), any(terminal::serve))
-        .merge(pane::router())
+        .merge(pane::router(&app.settings))
         .layer(middleware::from_fn_with_state(Arc::clone(app), front::divert))
         .layer(middleware::from_fn_with_state(Arc::clone(app), access::check_host_and_origin))
-        .with_state(Arc::clone(app))
+        .with_state(Arc::clone(app));
+    // A layer of `routes` itself would run only once the route has been chosen.
+    Router::new()
+        .fallback_service(routes)
+        .layer(middleware::from_fn_with_state(Arc::clone(app), strip_public_path))
+}
+
+/// A proxy may pass on the public URL's path or strip it.
+async fn strip_public_path(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
+    let public = app.settings.address.public.as_ref().map_or("/", Url::path);
+    let target = request.uri().path_and_query().map_or("", PathAndQuery::as_str);
+    match target.strip_prefix(public.trim_end_matches('/')) {
+        // The pane's own URLs are relative, and so need the slash.
+        Some("") => return Redirect::temporary(public).into_response(),
+        Some(rest) if rest.starts_with('/') => {
+            *request.uri_mut() = rest.parse().expect("it is part of a URI");
+        }
+        _ => {}
+    }
+    next.run(request).await
 }
 
 #[derive(Serialize)]
@@ -47,7 +69,7 @@ async fn status() -> Json<About> {
 
 /// Public, but a wrong token is refused, which is how Hermes Desktop learns to ask for another.
 async fn health(credential: Credential) -> Response {
-    if credential == Credential::Wrong { unauthorized() } else { status().await.into_response() }
+    if matches!(credential, Credential::Wrong) { unauthorized() } else { status().await.into_response() }
 }
 
 async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Response {
@@ -62,7 +84,7 @@ async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Respon
     struct Roster {
         profiles: Vec<Row>,
     }
-    if credential != Credential::Right {
+    if !matches!(credential, Credential::Right) {
         return unauthorized();
     }
     let root = app.settings.profile.root();

@@ -8,6 +8,7 @@ mod address;
 mod bind;
 mod feed;
 mod http;
+mod markdown;
 mod news;
 mod pane;
 mod proxy;
@@ -26,7 +27,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-pub(crate) use self::address::{Address, Listen, parse_listen, parse_public_url};
+pub(crate) use self::address::{Address, Listen, parse_listen, parse_origin, parse_public_url};
 pub(crate) use self::bind::{Bound, bind};
 use self::news::News;
 use self::proxy::terminal::Terminals;
@@ -35,6 +36,7 @@ pub(crate) use self::token::Token;
 use crate::chat::Chats;
 use crate::chat::gateway::{Front, Gateways};
 use crate::hermes::Profile;
+use crate::link;
 
 /// How often an open socket is pinged, so that proxies do not take a still screen for a dead link.
 const PING_PERIOD: Duration = Duration::from_secs(10);
@@ -45,6 +47,8 @@ pub(crate) struct Settings {
     pub(crate) address: Address,
     pub(crate) token: Token,
     pub(crate) novnc_dir: Option<PathBuf>,
+    /// The origins of the pages that may frame ours.
+    pub(crate) frame_origins: Vec<String>,
     pub(crate) gateway: Option<Front>,
     /// How long a gateway that we have started may go unused.
     pub(crate) gateway_idle: Duration,
@@ -85,6 +89,9 @@ pub(crate) async fn serve(
         shutdown: watch::Sender::new(()),
     });
 
+    if let Err(error) = link::record_base(app.settings.profile.root(), &app.settings.address.base()) {
+        tracing::warn!("{error}");
+    }
     on_ready();
     tokio::select! {
         served = axum::serve(listener, http::router(&app)).into_future() => served.context("cannot serve")?,

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::extract::ws::Utf8Bytes;
 use nix::sys::inotify::{AddWatchFlags, InotifyEvent, WatchDescriptor};
-use tokio::sync::broadcast;
+use tokio::sync::{broadcast, watch};
 use tokio::task::AbortHandle;
 
-use super::feed::Feed;
-use super::lock;
+use super::feed::{Event, Feed};
+use super::{lock, rpc};
 use crate::hermes::{Profile, Root};
+use crate::lease::ViewerId;
+use crate::link::{self, Link};
 use crate::os::sys;
 use crate::os::watch::Watch;
 use crate::screen::Screen;
@@ -24,7 +25,11 @@ const FALLBACK_PERIOD: Duration = Duration::from_millis(500);
 pub(super) struct News {
     root: Root,
     launch_profile: Profile,
-    events: broadcast::Sender<Utf8Bytes>,
+    events: broadcast::Sender<Event>,
+    /// Gets a value when the key of links may have changed.
+    revocations: watch::Sender<()>,
+    /// Those of the profiles at the last look.
+    homes: Mutex<Vec<String>>,
     /// By home, each with its task that follows the status.
     feeds: Mutex<HashMap<PathBuf, (Arc<Feed>, AbortHandle)>>,
 }
@@ -38,6 +43,8 @@ impl News {
             root: launch_profile.root().clone(),
             launch_profile,
             events: broadcast::Sender::new(1024),
+            revocations: watch::Sender::new(()),
+            homes: Mutex::default(),
             feeds: Mutex::default(),
         });
         tokio::spawn(Arc::clone(&news).follow());
@@ -45,7 +52,7 @@ impl News {
     }
 
     /// The event frames of all screens.
-    pub(super) fn subscribe(&self) -> broadcast::Receiver<Utf8Bytes> {
+    pub(super) fn subscribe(&self) -> broadcast::Receiver<Event> {
         self.events.subscribe()
     }
 
@@ -58,6 +65,22 @@ impl News {
         Arc::clone(feed)
     }
 
+    /// Returns once a link no longer counts for the client whose viewers `is_ours` knows. With no link, it never does.
+    pub(super) async fn lapse(&self, link: Option<&Link>, is_ours: impl Fn(&ViewerId) -> bool) {
+        let Some(link) = link else { return std::future::pending().await };
+        let feed = self.feed(link.profile.clone());
+        let (mut revocations, mut bulletins) = (self.revocations.subscribe(), feed.bulletins.subscribe());
+        while link.stands(&feed.screen.lease.read(), &is_ours) {
+            // Timers stand still while the machine sleeps, and the wall clock does not.
+            let left = link.time_left().min(Duration::from_mins(1));
+            tokio::select! {
+                () = tokio::time::sleep(left), if !left.is_zero() => {}
+                _ = revocations.changed() => {}
+                _ = bulletins.recv() => {}
+            }
+        }
+    }
+
     async fn follow(self: Arc<Self>) {
         match Watch::new().map_err(anyhow::Error::from).and_then(|watch| Ok((sys::register(&watch)?, watch)))
         {
@@ -66,7 +89,10 @@ impl News {
                 while let Ok(mut ready) = signal.readable().await {
                     ready.clear_ready();
                     let events = watch.drain();
-                    if events.iter().any(|event| !dispatch(&watched, event)) {
+                    let is_key = |event: &InotifyEvent| {
+                        event.name.as_deref() == link::key_file(&self.root).file_name()
+                    };
+                    if events.iter().filter(|event| is_key(event) || !dispatch(&watched, event)).count() > 0 {
                         watched = self.survey(Some(&watch));
                     }
                 }
@@ -85,9 +111,18 @@ impl News {
         let add = |folder: &Path| watch?.folder(folder).ok();
         add(self.root.path());
         add(&self.root.profiles_folder());
+        add(&self.root.own_folder());
+        self.revocations.send_replace(());
         let mut profiles = self.root.profiles();
         profiles.push(self.launch_profile.clone());
 
+        let homes: Vec<_> = profiles.iter().map(Profile::key).collect();
+        let before = std::mem::replace(&mut *lock(&self.homes), homes.clone());
+        if !before.is_empty() && before != homes {
+            self.events
+                .send(Event { frame: rpc::event("botscreen.bots", &serde_json::Map::new()), open_to: None })
+                .ok();
+        }
         lock(&self.feeds).retain(|home, (_, task)| {
             let exists = profiles.iter().any(|profile| profile.home() == home);
             if !exists {

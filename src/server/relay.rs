@@ -22,6 +22,7 @@ use tokio::time::timeout;
 use super::feed::{Bulletin, Feed};
 use super::{App, access, lock, ping_timer};
 use crate::lease::{Epoch, Holder, Lease, Request, ViewerId};
+use crate::link::{Link, Role};
 use crate::rfb::{FramingError, Gate, MAX_CLIPBOARD};
 use crate::screen::Screen;
 
@@ -38,6 +39,8 @@ const FAREWELL: Duration = Duration::from_secs(2);
 pub(super) struct Admission {
     pub(super) feed: Arc<Feed>,
     pub(super) viewer: ViewerId,
+    /// The one through which the viewer has come.
+    pub(super) link: Option<Link>,
 }
 
 /// Why a link ends.
@@ -46,6 +49,9 @@ enum Ending {
     NotRunning,
     ScreenGone,
     ControlTaken,
+    LinkLapsed,
+    /// The viewer may only watch the agent, and a person has taken over.
+    Private,
     Text,
     Framing(FramingError),
     ServerStopping,
@@ -55,13 +61,15 @@ enum Ending {
 }
 
 impl Ending {
-    /// The codes and texts are those of Hermes's contract.
+    /// The codes and texts are those of Hermes's contract, where it has the case.
     fn close_frame(&self) -> Option<CloseFrame> {
         let (code, reason) = match self {
             Self::BadTicket => (4401, "display ticket missing, expired or used".into()),
             Self::NotRunning => (4001, "Bot Desktop is not running".into()),
             Self::ScreenGone => (close_code::NORMAL, "".into()),
             Self::ControlTaken => (4000, "control-taken".into()),
+            Self::LinkLapsed => (access::LINK_LAPSED, access::LINK_LAPSED_REASON.into()),
+            Self::Private => (4423, "human_has_control".into()),
             Self::Text => (close_code::UNSUPPORTED, "RFB is binary".into()),
             Self::Framing(error) => (close_code::UNSUPPORTED, error.to_string().into()),
             Self::ServerStopping => (close_code::RESTART, "server stopping".into()),
@@ -108,11 +116,20 @@ pub(super) async fn upgrade(
 
 async fn attend(
     app: &App,
-    Admission { feed, viewer }: Admission,
+    Admission { feed, viewer, link }: Admission,
     leaving_hands_back: bool,
     sink: &mut SplitSink<WebSocket, Message>,
     stream: &mut SplitStream<WebSocket>,
 ) -> Ending {
+    // Read before Xvnc is dialled, so that no pixel can be older than it.
+    let lease = feed.screen.lease.read();
+    if link.as_ref().is_some_and(|link| !link.stands(&lease, |holder| *holder == viewer)) {
+        return Ending::LinkLapsed;
+    }
+    let only_under = link.as_ref().is_some_and(|link| link.role == Role::Watch).then_some(&lease);
+    if only_under.is_some_and(|lease| !lease.agent_may_act()) {
+        return Ending::Private;
+    }
     let dialled = feed.run(Screen::dial).await.and_then(crate::os::asynchronous);
     let Ok((pixels, xvnc)) = dialled.map(UnixStream::into_split) else {
         return Ending::NotRunning;
@@ -122,6 +139,7 @@ async fn attend(
     let mut seat = Seat {
         feed: &feed,
         viewer: &viewer,
+        link: link.as_ref(),
         gate: Gate::default(),
         xvnc,
         torn: false,
@@ -133,7 +151,8 @@ async fn attend(
 
     let mut shutdown = app.shutdown.subscribe();
     let ending = tokio::select! {
-        ending = send_pixels(&feed, pixels, sink) => ending,
+        ending = send_pixels(&feed, pixels, sink, only_under) => ending,
+        () = app.news.lapse(link.as_ref(), |holder| *holder == viewer) => Ending::LinkLapsed,
         ending = seat.take_input(stream, &mut bulletins) => ending,
         _ = shutdown.changed() => Ending::ServerStopping,
     };
@@ -145,6 +164,7 @@ async fn attend(
     }
     if matches!(ending, Ending::Left)
         && leaving_hands_back
+        && !link.as_ref().is_some_and(Link::is_revoked)
         && let Err(error) = feed.change_lease(Request::HandBack(viewer.clone())).await
     {
         tracing::warn!(profile = feed.screen.profile.name(), "cannot hand back: {error}");
@@ -152,10 +172,12 @@ async fn attend(
     ending
 }
 
+/// With `only_under`, it ends at the first pixels that were read under any other lease.
 async fn send_pixels(
     feed: &Feed,
     mut pixels: OwnedReadHalf,
     sink: &mut SplitSink<WebSocket, Message>,
+    only_under: Option<&Lease>,
 ) -> Ending {
     let mut pings = ping_timer();
     let mut buffer = bytes::BytesMut::new();
@@ -163,6 +185,7 @@ async fn send_pixels(
         buffer.reserve(READ_SIZE);
         let message = tokio::select! {
             read = pixels.read_buf(&mut buffer) => match read {
+                Ok(1..) if only_under.is_some_and(|lease| *lease != feed.screen.lease.read()) => return Ending::Private,
                 Ok(1..) => Message::Binary(buffer.split().freeze()),
                 Ok(0) | Err(_) => return Ending::ScreenGone,
             },
@@ -184,6 +207,7 @@ async fn send_pixels(
 struct Seat<'a> {
     feed: &'a Feed,
     viewer: &'a ViewerId,
+    link: Option<&'a Link>,
     gate: Gate,
     xvnc: OwnedWriteHalf,
     /// A write was cut short, so anything more would be read as the rest of that message.
@@ -235,7 +259,7 @@ impl Seat<'_> {
                 let holds_lease = || {
                     let holds = matches!(self.feed.screen.lease.holder(), Holder::Human(holder) if holder == *self.viewer);
                     self.held |= holds;
-                    holds
+                    holds && !self.link.is_some_and(Link::is_revoked)
                 };
                 self.gate.handle_bytes(&bytes, holds_lease).err().map(Ending::Framing)
             }
@@ -254,6 +278,9 @@ impl Seat<'_> {
             return None;
         }
         self.seen = lease.epoch;
+        if !lease.agent_may_act() && self.link.is_some_and(|link| link.role == Role::Watch) {
+            return Some(Ending::Private);
+        }
         if lease.is_held_by(self.viewer) {
             self.held = true;
             return None;

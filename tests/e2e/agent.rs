@@ -279,7 +279,7 @@ fn a_request_for_help_shows_in_the_pane_until_the_next_hand_back() {
     mcp.call("ask_for_help", json!({"reason": " "})).fails("say what the person is needed for");
     mcp.call("ask_for_help", json!({"reason": "Sign in to <i>the bank</i>"})).ok();
     page.wait_for_text("The bot needs you: Sign in to <i>the bank</i>");
-    page.wait_until("document.title.startsWith('Needs you')");
+    page.wait_until("document.title.startsWith('(1) default needs you')");
     page.shoot("needs-you");
     assert_eq!(machine.status()["lease"]["holder"], "agent");
 

@@ -52,7 +52,6 @@ fn a_turn_streams_to_every_viewer_over_one_connection() {
     let reply = first.ask(r#"[["terminal",{"command":"echo hi"}],["terminal",{"command":"exit 3"}]]"#);
     assert_eq!(reply[..4], ["Let me see.", "[terminal done]", "Let me see.", "[terminal failed]"]);
     assert_has(first.blocks[4]["result"].as_str().unwrap(), r#""output": "hi""#);
-    assert_eq!(first.ask("FAIL"), ["(error)"]);
 
     first.send("never HOLD ending");
     first.wait_for_text("default-model: never");
@@ -60,6 +59,7 @@ fn a_turn_streams_to_every_viewer_over_one_connection() {
     assert_eq!(first.finish().last().unwrap(), "(interrupted)");
     assert_eq!(second.call("interrupt", json!({}))["interrupted"], false);
     assert_has(&first.refusal("send", json!({"text": " "})), "4000");
+    assert_eq!(first.ask("FAIL"), ["(error)"]);
 }
 
 #[test]
@@ -239,4 +239,40 @@ fn without_hermes_the_chat_says_so() {
     assert_has(&rpc.refusal("botscreen.chat.open", json!({})), "5400 no_hermes");
     machine.script("hermes", "echo 'ImportError: broken' >&2; exit 1");
     machine.run("chat history").fails("ImportError: broken");
+}
+
+#[test]
+fn an_interrupt_reaches_a_message_whose_turn_has_not_begun() {
+    let (machine, site) = with_hermes(&["default"]);
+    let server = Server::start(&machine);
+    let mut chat = Chat::open(&server, "default");
+    // The agent takes seconds to build, and the model would then wait for good.
+    chat.call("send", json!({"text": "cold HOLD start"}));
+    assert_eq!(chat.call("interrupt", json!({}))["interrupted"], true);
+    chat.wait(|chat| !chat.state["queued"].as_array().unwrap().is_empty());
+    chat.wait(|chat| chat.state["queued"] == json!([]) && chat.state["running"] == false);
+    assert!(chat.shown().last().unwrap().starts_with('('), "{:?}", chat.shown());
+    site.release();
+    assert_has(&chat.ask("warm")[0], "warm");
+}
+
+#[test]
+fn a_message_that_steers_a_turn_joins_it_and_a_stream_taken_while_idle_is_noticed() {
+    let (machine, site) = with_hermes(&["default"]);
+    machine.sh("printf 'display:\\n  busy_input_mode: steer\\n' >>$HERMES_HOME/config.yaml");
+    hermes::run_gateway(&machine, "serve");
+    let server = Server::start(&machine);
+    let mut chat = Chat::open(&server, "default");
+    chat.send("one HOLD two");
+    chat.wait_for_text("default-model: one");
+    chat.send("steer");
+    assert_eq!(chat.shown().last().unwrap(), "> steer");
+    site.release();
+    chat.finish();
+    assert_has(&chat.refusal("terminal", json!({})), "run `hermes dashboard`");
+
+    wait_until("Hermes to be idle", || machine.run("chat interrupt").ok().contains("no turn"));
+    let (mut other, session) = intruder();
+    other.call("prompt.submit", json!({"session_id": session, "text": "theirs HOLD"}));
+    chat.wait(|chat| chat.state["connection"] == "displaced");
 }

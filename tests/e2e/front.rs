@@ -92,6 +92,8 @@ fn frames_cross_unchanged_but_for_hermes_own_screen_news_and_token() {
     });
 
     let mut rpc = server.rpc();
+    (0..500).for_each(|id| rpc.send(&json!({"id": id, "method": "session.title"}).to_string()));
+    assert!((0..500).all(|id| rpc.receive(|frame| frame["id"] == id)["result"] == json!({})));
     rpc.send(
         &json!({"id": 1, "method": "test.close", "params": {"code": 4200, "reason": "bye"}}).to_string(),
     );
@@ -176,7 +178,6 @@ fn the_terminal_view_is_hermes_dashboard_under_a_prefix_that_dies_with_it() {
         shown.extend(terminal.read().unwrap().into_data());
         String::from_utf8_lossy(&shown).contains("marmalade")
     });
-    browser.shoot("terminal-view");
     let outside = format!(
         "performance.getEntriesByType('resource').filter(({{name}}) => name.startsWith(location.origin) && !name.includes('{prefix}')).length"
     );

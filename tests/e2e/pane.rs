@@ -1,14 +1,13 @@
-//! The pane, in Chromium.
+//! One bot's screen in the pane, in Chromium.
 
 use fantoccini::key::Key;
 use serde_json::json;
 
 use crate::fixture::{Machine, Page, Run, Server, Terminal, Viewer, Witness, wait_until};
 
-const IN_CONTROL: &str =
-    "getComputedStyle(document.querySelector('#stage')).borderTopColor === 'rgb(229, 56, 59)'";
+pub(crate) const IN_CONTROL: &str = "getComputedStyle(document.querySelector('#stage') ?? document.body).borderTopColor === 'rgb(229, 56, 59)'";
 
-fn take_over(page: &Page) {
+pub(crate) fn take_over(page: &Page) {
     page.press("Take over");
     page.wait_until(IN_CONTROL);
 }
@@ -53,7 +52,9 @@ fn a_person_starts_watches_takes_over_types_into_a_terminal_and_hands_back() {
     );
     page.click_again("Take over");
     page.press("Stop");
-    page.confirm();
+    page.wait_for_text("Its programs will close");
+    page.shoot("confirm-stop");
+    page.press("Stop");
     page.wait_for_text("This screen is stopped");
 }
 
@@ -110,7 +111,8 @@ fn a_displaced_person_watches_on_and_can_force_a_hand_back() {
     page.shoot("displaced");
 
     page.press("Hand back (force)");
-    page.confirm();
+    page.wait_for_text("in the middle of a login");
+    page.press("Hand back (force)");
     page.wait_for_text("The bot is in control");
     assert_eq!(machine.status()["lease"]["holder"], "agent");
 }
@@ -137,5 +139,63 @@ fn a_wrong_token_leads_to_a_sign_in_and_a_wrong_profile_says_so() {
     page.wait_for_text("did not accept that token");
     page.shoot("sign-in");
     page.type_text(&format!("{}\n", crate::fixture::TOKEN));
-    page.wait_for_text("there is no profile \"nobody\"");
+    page.wait_for_text("There is no bot called “nobody”");
+}
+
+#[test]
+fn a_reason_a_text_box_and_key_buttons_reach_the_screen() {
+    let machine = Machine::started();
+    let (_server, terminal) = (Server::start(&machine), Terminal::open(&machine));
+    let page = Page::open(&machine, &Server::link());
+    page.press("Take over with a reason");
+    page.type_text("Paying");
+    page.shoot("reason");
+    page.type_text("\n");
+    page.wait_until(IN_CONTROL);
+    assert_eq!(machine.status()["lease"]["reason"], "Paying");
+
+    // More foreign characters than Xvnc has spare keys for.
+    let secret: String = ('一'..).take(60).chain("🔑 pä$$".chars()).collect();
+    page.press("Type text");
+    page.insert(&secret);
+    page.shoot("type-text");
+    page.type_text("\n");
+    page.press("Tab");
+    page.press("Enter");
+    terminal.expect(&format!("{secret}\t\n"));
+    page.type_text("on");
+    terminal.expect(&format!("{secret}\t\non"));
+
+    page.press("Full screen");
+    page.wait_until("document.fullscreenElement");
+    page.press("Full screen");
+    page.wait_until("!document.fullscreenElement");
+    page.chord(&[Key::Shift.into(), Key::Escape.into()]);
+    page.type_text("\n");
+    page.wait_for_text("The bot is in control");
+}
+
+#[test]
+fn a_german_keyboard_types_its_own_characters() {
+    let machine = Machine::started();
+    let (_server, terminal) = (Server::start(&machine), Terminal::open(&machine));
+    let page = Page::open(&machine, &Server::link());
+    take_over(&page);
+    let send = |kind: &str, key: &str, code: &str| {
+        page.devtools("Input.dispatchKeyEvent", json!({"type": kind, "key": key, "code": code}));
+    };
+    for (held, key, code) in [
+        (None, "z", "KeyY"),
+        (None, "y", "KeyZ"),
+        (Some(("AltGraph", "AltRight")), "@", "KeyQ"),
+        (None, "ö", "Semicolon"),
+        (None, "ß", "Minus"),
+        (Some(("Shift", "ShiftLeft")), "/", "Digit7"),
+    ] {
+        held.inspect(|(key, code)| send("rawKeyDown", key, code));
+        send("rawKeyDown", key, code);
+        send("keyUp", key, code);
+        held.inspect(|(key, code)| send("keyUp", key, code));
+    }
+    terminal.expect("zy@öß/");
 }

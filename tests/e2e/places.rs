@@ -80,7 +80,8 @@ fn the_lease_decides_who_acts_and_sees(bot: &Bot) {
     );
 
     viewer.take_over();
-    viewer.type_text("person ");
+    viewer.type_text("person");
+    viewer.rpc.call("botscreen.input", json!({"viewer_id": viewer.id, "text": "人 "}));
     viewer.copy("hunter2");
     agent.computer("type", json!({"text": "never"})).fails("human_has_control");
     agent.computer("screenshot", json!({})).fails("human_has_control");
@@ -94,7 +95,7 @@ fn the_lease_decides_who_acts_and_sees(bot: &Bot) {
     assert_eq!(machine.run("exec -- xclip -o -selection clipboard").stdout, "");
     viewer.type_text("late");
     agent.computer("type", json!({"text": "again"})).ok();
-    expect_typed(bot, "bot 你好 person again");
+    expect_typed(bot, "bot 你好 person人 again");
 
     // A takeover in the middle of an action ends it there.
     agent.begin("computer", json!({"action": "type", "text": "x".repeat(4000)}));

@@ -27,9 +27,8 @@ pub(super) struct Control {
 
 /// The gateway whose control socket is in `folder`, if it is ready and serves this profile. It starts nothing.
 pub(super) async fn identify(folder: &Path, profile: &Profile) -> Option<Gateway> {
-    let socket = file::peek(&folder.join("gateway.sock.path"))
-        .map_or_else(|| folder.join("gateway.sock"), PathBuf::from);
-    let (about, pid) = ask(&socket, json!({"protocol": 1, "id": 1, "verb": "identify"})).await.ok()?;
+    let socket = socket_in(folder);
+    let (about, pid) = ask_who(&socket).await.ok()?;
     let is_ours = |served: &&Value| served["home"].as_str().is_some_and(|home| profile.is_at(home.as_ref()));
     let served = about["served_profiles"].as_array()?.iter().find(is_ours)?;
     let base = Url::parse(about["api_origin"].as_str()?).ok().filter(is_loopback)?;
@@ -41,6 +40,19 @@ pub(super) async fn identify(folder: &Path, profile: &Profile) -> Option<Gateway
     };
     let token = Variables::load(profile.home()).ok()?.get(TOKEN_VARIABLE).filter(|token| !token.is_empty());
     (about["state"] == "ready").then_some(Gateway { base, token, control: Some(control) })
+}
+
+/// Says whether a gateway answers there, ready or not.
+pub(super) async fn is_there(folder: &Path) -> bool {
+    ask_who(&socket_in(folder)).await.is_ok()
+}
+
+fn socket_in(folder: &Path) -> PathBuf {
+    file::peek(&folder.join("gateway.sock.path")).map_or_else(|| folder.join("gateway.sock"), PathBuf::from)
+}
+
+async fn ask_who(socket: &Path) -> Result<(Value, Option<i32>)> {
+    ask(socket, json!({"protocol": 1, "id": 1, "verb": "identify"})).await
 }
 
 impl Control {

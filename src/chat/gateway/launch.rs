@@ -38,7 +38,7 @@ pub(super) async fn start(profile: &Profile, with_page: bool) -> Result<(Gateway
 
 /// `None` if this Hermes has no such gateway.
 async fn canonical(profile: &Profile) -> Result<Option<(Gateway, Option<Process>)>> {
-    let asked_at = os::unix_time();
+    let (asked_at, was_starting) = (os::unix_time(), control::is_there(profile.home()).await);
     let mut command = program::command(profile).ok_or(Error::NoHermes)?;
     command.args(["gateway", "ensure", "--json"]).stdin(Stdio::null()).close_inherited_files();
     let ran = Command::from(command).kill_on_drop(true).output().await.step("run", "hermes")?;
@@ -58,7 +58,7 @@ async fn canonical(profile: &Profile) -> Result<Option<(Gateway, Option<Process>
     let is_managed = matches!(report["endpoint"]["supervisor"].as_str(), Some("systemd" | "s6"));
     let is_new = |process: &Process| process.start_time().is_some_and(|started| started + 1.0 >= asked_at);
     let process = gateway.control.as_ref().and_then(|control| Process::open(control.pid?));
-    Ok(Some((gateway, process.filter(|process| is_new(process) && !is_managed))))
+    Ok(Some((gateway, process.filter(|process| is_new(process) && !is_managed && !was_starting))))
 }
 
 async fn standalone(profile: &Profile, with_page: bool) -> Result<(Gateway, Option<Process>)> {

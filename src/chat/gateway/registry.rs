@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{Gateway, TOKEN_VARIABLE, discovery, launch};
 use crate::chat::connection::Connection;
-use crate::chat::dialect::Live;
+use crate::chat::dialect::Dialect;
 use crate::chat::{Error, Result};
 use crate::hermes::{Profile, Variables, program};
 use crate::os::process::{self, Process};
@@ -58,7 +58,7 @@ pub(crate) struct Gateways {
     front: Option<(Front, Profile)>,
     /// How long one of ours may go unused.
     idle_limit: Duration,
-    started: Mutex<Vec<Arc<Process>>>,
+    started: Mutex<Vec<(Gateway, Arc<Process>)>>,
 }
 
 impl Gateways {
@@ -96,20 +96,14 @@ impl Gateways {
         };
         match running {
             Some(gateway) if need != Need::Page || gateway.serves_page().await => return Ok(gateway),
+            Some(pageless) => self.make_way(&pageless).await?,
             None if need == Need::Running => return Err(none_runs(profile)),
-            _ => {}
-        }
-        // The front has no page, but we may have started a dashboard beside it.
-        if need == Need::Page
-            && let Some(gateway) = discovery::find(profile).await
-            && gateway.serves_page().await
-        {
-            return Ok(gateway);
+            None => {}
         }
         let (gateway, process) = launch::start(profile, need == Need::Page).await?;
         if let Some(process) = process.map(Arc::new) {
-            tracing::info!(profile = profile.name(), pid = process.pid(), "started a Hermes gateway");
-            self.started.lock().await.push(Arc::clone(&process));
+            tracing::debug!(profile = profile.name(), pid = process.pid(), "started a Hermes gateway");
+            self.started.lock().await.push((gateway.clone(), Arc::clone(&process)));
             tokio::spawn(Arc::clone(self).stop_when_idle(gateway.clone(), process));
         }
         Ok(gateway)
@@ -118,7 +112,29 @@ impl Gateways {
     /// Stops the gateways that we have started.
     pub(crate) async fn stop_all(&self) {
         let started = std::mem::take(&mut *self.started.lock().await);
-        futures_util::future::join_all(started.into_iter().map(stop)).await;
+        futures_util::future::join_all(started.into_iter().map(|(_, process)| stop(process))).await;
+    }
+
+    /// Says whether a turn is under way in a gateway that we have started, whoever's turn it is.
+    pub(crate) async fn are_working(&self) -> bool {
+        let started = self.started.lock().await.clone();
+        futures_util::future::join_all(started.iter().map(|(gateway, _)| is_working(gateway)))
+            .await
+            .contains(&true)
+    }
+
+    /// Stops a gateway of ours, for one with a page to replace it. Two would each keep their own memory of one chat.
+    async fn make_way(&self, pageless: &Gateway) -> Result<()> {
+        let ours =
+            self.started.lock().await.iter().find(|(gateway, _)| gateway.base == pageless.base).cloned();
+        let Some((_, process)) = ours else {
+            return Err(Error::NoPage("run `hermes dashboard` in place of `hermes serve`"));
+        };
+        if is_working(pageless).await {
+            return Err(Error::NoPage("it can be replaced once this turn has ended"));
+        }
+        stop(process).await;
+        Ok(())
     }
 
     /// The gateway at `--gateway URL`, if it is this profile's.
@@ -140,22 +156,27 @@ impl Gateways {
 
     /// Any client counts as use, ours or not, and so does a turn that goes on with no client.
     async fn stop_when_idle(self: Arc<Self>, gateway: Gateway, process: Arc<Process>) {
-        let is_working = async || {
-            Live::all(&mut Connection::to(&gateway).await?).await.map(|all| all.iter().any(Live::is_busy))
-        };
         let mut last_use = Instant::now();
         while !process.wait(Instant::now()) {
             tokio::time::sleep((self.idle_limit / 4).max(Duration::from_millis(250))).await;
             let is_due = last_use.elapsed() >= self.idle_limit;
-            if discovery::has_clients(gateway.port()) || (is_due && is_working().await.unwrap_or(false)) {
+            if discovery::has_clients(gateway.port()) || (is_due && is_working(&gateway).await) {
                 last_use = Instant::now();
             } else if is_due {
-                tracing::info!(pid = process.pid(), "stopping an idle Hermes gateway");
+                tracing::debug!(pid = process.pid(), "stopping an idle Hermes gateway");
                 stop(Arc::clone(&process)).await;
             }
         }
-        self.started.lock().await.retain(|started| !Arc::ptr_eq(started, &process));
+        self.started.lock().await.retain(|(_, started)| !Arc::ptr_eq(started, &process));
     }
+}
+
+async fn is_working(gateway: &Gateway) -> bool {
+    let ask = async {
+        let mut connection = Connection::to(gateway).await?;
+        Dialect::of(&mut connection).await?.is_working(&mut connection).await
+    };
+    ask.await.unwrap_or(false)
 }
 
 async fn stop(process: Arc<Process>) {

@@ -6,6 +6,8 @@ mod reply;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use tokio::signal::unix::{SignalKind, signal};
+
 use super::arguments::ChatCommand;
 use super::output::{self, inert, printable, say};
 use crate::chat::gateway::Gateways;
@@ -17,11 +19,46 @@ pub(super) fn run(profile: &Profile, command: ChatCommand) -> anyhow::Result<Exi
     let runtime = os::runtime()?;
     // A gateway that has to be started lasts as long as the command.
     let chats = Chats::new(Gateways::new(None, Duration::from_hours(24)));
-    let outcome = runtime.block_on(dispatch(&chats, profile, command));
+    let outcome = runtime.block_on(async {
+        let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+        let (mut ctrl_c, is_send) =
+            (signal(SignalKind::interrupt())?, matches!(command, ChatCommand::Send { .. }));
+        let work = async {
+            let outcome = dispatch(&chats, profile, command).await;
+            see_out(&chats).await;
+            outcome
+        };
+        // In a turn, the first Ctrl+C only interrupts it.
+        let impatience = async {
+            for _ in 0..=usize::from(is_send) {
+                ctrl_c.recv().await;
+            }
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            () = impatience => Ok(ExitCode::FAILURE),
+            _ = terminate.recv() => Ok(ExitCode::FAILURE),
+            _ = hang_up.recv() => Ok(ExitCode::FAILURE),
+        }
+    });
     runtime.block_on(chats.gateways.stop_all());
     // A question may still be waiting on the terminal.
     runtime.shutdown_background();
     outcome
+}
+
+/// Another client may have found the gateway that we started, and must not lose its turn to our exit.
+async fn see_out(chats: &Chats) {
+    let mut checks = 0;
+    while chats.gateways.are_working().await {
+        checks += 1;
+        if checks == 4 {
+            eprintln!(
+                "botscreen: waiting for a turn to end before the gateway is stopped; Ctrl+C stops it now"
+            );
+        }
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
 }
 
 async fn dispatch(chats: &Chats, profile: &Profile, command: ChatCommand) -> anyhow::Result<ExitCode> {

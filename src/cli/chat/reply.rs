@@ -12,15 +12,18 @@ use crate::chat::{self, Block, Change, Chats, Connection, Level};
 use crate::cli::output::printable;
 use crate::hermes::Profile;
 
-/// Sends a message and follows its turn to the end. Ctrl+C interrupts the turn, and a second one leaves.
+/// Sends a message and follows its turn to the end. Ctrl+C interrupts the turn.
 pub(super) async fn converse(chats: &Chats, profile: &Profile, text: String) -> anyhow::Result<ExitCode> {
     if text.trim().is_empty() {
         bail!("the message is empty");
     }
-    let (chat, mut updates) = chats.open(profile).await?;
     let mut ctrl_c = signal(SignalKind::interrupt())?;
+    let (chat, mut updates) = tokio::select! {
+        opened = chats.open(profile) => opened?,
+        _ = ctrl_c.recv() => return Ok(ExitCode::FAILURE),
+    };
     let mut printer = Printer::new(text.trim(), chat.blocks);
-    let (mut asker, mut has_interrupted) = (Asker::default(), false);
+    let mut asker = Asker::default();
     chats.send(profile, text.clone()).await?;
     loop {
         tokio::select! {
@@ -29,10 +32,13 @@ pub(super) async fn converse(chats: &Chats, profile: &Profile, text: String) -> 
                 printer.handle(&change)?;
                 let Change::State { state } = change else { continue };
                 if state.connection == Connection::Displaced {
-                    printer.finish()?;
+                    printer.end_line()?;
                     bail!("another client has taken this chat, and gets the rest of the reply");
                 }
-                state.trouble.inspect(|trouble| eprintln!("botscreen: {trouble}; reconnecting"));
+                if let Some(trouble) = state.trouble {
+                    printer.end_line()?;
+                    eprintln!("botscreen: {trouble}; reconnecting");
+                }
                 if state.connection == Connection::Open && !state.running && !state.queued.contains(&text) && printer.has_begun {
                     return printer.finish();
                 }
@@ -45,7 +51,7 @@ pub(super) async fn converse(chats: &Chats, profile: &Profile, text: String) -> 
                 outcome => outcome?,
             },
             _ = ctrl_c.recv() => {
-                if std::mem::replace(&mut has_interrupted, true) || !chats.interrupt(profile).await? {
+                if !chats.interrupt(profile).await? {
                     return Ok(ExitCode::FAILURE);
                 }
             }
@@ -130,7 +136,7 @@ impl<'a> Printer<'a> {
     fn finish(&mut self) -> anyhow::Result<ExitCode> {
         self.end_line()?;
         match self.blocks[self.first..].last() {
-            None => bail!("the turn ended with no reply"),
+            None => bail!("the gateway has no reply on record; it may have lost the turn in a restart"),
             Some(Block::Notice { level: Level::Error | Level::Interrupted, .. }) => Ok(ExitCode::FAILURE),
             Some(_) => Ok(ExitCode::SUCCESS),
         }

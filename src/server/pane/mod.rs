@@ -9,11 +9,11 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use tower_http::services::ServeDir;
 
-use super::App;
+use super::{App, Settings};
 use crate::screen::novnc;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
 
 macro_rules! files {
     ($($type:literal: $($name:literal)*;)*) => {
@@ -21,20 +21,30 @@ macro_rules! files {
     };
 }
 
-pub(super) fn router() -> Router<Arc<App>> {
+pub(super) fn router(settings: &Settings) -> Router<Arc<App>> {
     let page = ("/", "text/html; charset=utf-8", include_str!("web/index.html"));
     let files = files! {
-        "text/css": "pane.css";
+        "text/css": "styles/base.css" "styles/bot.css" "styles/chat.css" "styles/overview.css";
         "image/svg+xml": "icon.svg";
-        "text/javascript": "main.js" "backoff.js" "card.js" "credentials.js" "dom.js" "install.js" "link.js"
-            "paste.js" "rpc.js" "screen.js" "toolbar.js" "words.js";
+        "text/javascript": "main.js" "backoff.js" "banners.js" "bot.js" "bots.js" "condition.js" "credentials.js"
+            "dialog.js" "dom.js" "icons.js" "overview.js" "page.js" "preferences.js" "rpc.js" "toolbar.js";
+        "text/javascript": "screen/card.js" "screen/controls.js" "screen/input.js" "screen/install.js"
+            "screen/link.js" "screen/panel.js" "screen/paste.js" "screen/stream.js" "screen/zoom.js";
+        "text/javascript": "chat/blocks.js" "chat/conversation.js" "chat/markdown.js" "chat/panel.js" "chat/prompts.js";
+        "text/javascript": "words/en.js" "words/index.js" "words/zh.js";
     };
     let embedded = files.into_iter().chain([page]).fold(Router::new(), |router, (path, kind, content)| {
         router.route(path, get(move || async move { ([(header::CONTENT_TYPE, kind)], content) }))
     });
+    let framers = if settings.frame_origins.is_empty() {
+        "'none'".to_owned()
+    } else {
+        settings.frame_origins.join(" ")
+    };
+    let policy = policy(&format!("{POLICY}; frame-ancestors {framers}"));
     embedded
         .nest("/novnc", Router::new().route("/{*path}", get(novnc_script)))
-        .layer(axum::middleware::map_response(harden))
+        .layer(axum::middleware::map_response_with_state(policy, harden))
 }
 
 /// Only the library's scripts are served, not noVNC's own pages or whatever else is in its folder.
@@ -49,9 +59,13 @@ async fn novnc_script(State(app): State<Arc<App>>, request: Request) -> Response
     ServeDir::new(folder).try_call(request).await.map_err(|_| StatusCode::NOT_FOUND).into_response()
 }
 
-async fn harden(mut response: Response) -> Response {
+pub(super) fn policy(text: &str) -> HeaderValue {
+    HeaderValue::from_str(text.trim()).expect("origins are plain ASCII")
+}
+
+async fn harden(State(policy): State<HeaderValue>, mut response: Response) -> Response {
+    response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, policy);
     for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),
         // After an upgrade, old and new modules must not be mixed.

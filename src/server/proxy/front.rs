@@ -32,7 +32,7 @@ pub(in crate::server) async fn divert(State(app): State<Arc<App>>, request: Requ
         StatusCode::UNAUTHORIZED
     };
 
-    let failure = if credential == Credential::Right {
+    let failure = if matches!(credential, Credential::Right) {
         let request = Request::from_parts(head, body);
         match async { forward(&app.chats.gateways.front().await?, request, std::future::pending()).await }
             .await

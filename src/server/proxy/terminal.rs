@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use super::{forward, gateway_is_down};
 use crate::chat::gateway::Gateway;
 use crate::os;
-use crate::server::{App, lock};
+use crate::server::{App, lock, pane};
 
 pub(in crate::server) const ROOT: &str = "/terminal/";
 
@@ -77,7 +77,10 @@ pub(in crate::server) async fn serve(State(app): State<Arc<App>>, mut request: R
     }
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
-    headers.append(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static("frame-ancestors 'self'"));
+    headers.append(
+        header::CONTENT_SECURITY_POLICY,
+        pane::policy(&format!("frame-ancestors 'self' {}", app.settings.frame_origins.join(" "))),
+    );
     response
 }
 

@@ -12,6 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::chat::Subscriptions;
 use super::wire;
 use crate::lease::{Lease, ViewerId};
+use crate::link::Link;
 use crate::os;
 use crate::server::{App, lock};
 
@@ -22,8 +23,12 @@ const ANSWER_LIMIT: Duration = Duration::from_mins(5);
 
 pub(super) struct Caller {
     pub(super) app: Arc<App>,
+    /// Set if the client has come through a link, and not with the token. [`super::scope`] applies it.
+    pub(super) link: Option<Link>,
     /// Fair, so that a connection's lease calls take effect in the order sent.
     pub(super) lease_turn: tokio::sync::Mutex<()>,
+    /// The same for its text and keys.
+    pub(super) input_turn: tokio::sync::Mutex<()>,
     viewers: Mutex<VecDeque<ViewerId>>,
     questions: Mutex<HashMap<String, oneshot::Sender<Value>>>,
     /// How the ids of our questions begin. An answer to one, however late, must not go to a gateway.
@@ -33,10 +38,12 @@ pub(super) struct Caller {
 }
 
 impl Caller {
-    pub(super) fn new(app: Arc<App>, outbox: mpsc::Sender<Utf8Bytes>) -> Self {
+    pub(super) fn new(app: Arc<App>, link: Option<Link>, outbox: mpsc::Sender<Utf8Bytes>) -> Self {
         Self {
             app,
+            link,
             lease_turn: tokio::sync::Mutex::new(()),
+            input_turn: tokio::sync::Mutex::new(()),
             viewers: Mutex::default(),
             questions: Mutex::default(),
             question_prefix: format!("srq-{}", hex::encode(os::random::<4>())),
@@ -54,7 +61,8 @@ impl Caller {
     pub(super) fn admit(&self, offered: Option<ViewerId>, lease: &Lease) -> ViewerId {
         let viewer = offered
             .filter(|viewer| self.owns(viewer) || lease.is_held_by(viewer))
-            .unwrap_or_else(ViewerId::mint);
+            .filter(|viewer| self.link.as_ref().is_none_or(|link| link.has_minted(viewer)))
+            .unwrap_or_else(|| self.link.as_ref().map_or_else(ViewerId::mint, Link::mint_viewer));
         let mut viewers = lock(&self.viewers);
         viewers.retain(|known| *known != viewer);
         viewers.push_front(viewer.clone());

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::caller::Caller;
 use super::wire::{self, Call, Fault};
-use super::{chat, install};
+use super::{chat, install, pane};
 use crate::lease::{Lease, Request, ViewerId};
 use crate::screen::{self, Screen, Status, Thumbnail};
 use crate::server::feed::Feed;
@@ -31,6 +31,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
             serde_json::to_value($method(caller, &feed, params).await?)
         }};
     }
+    caller.check_scope(method, &params)?;
     let result = match method {
         "gateway.ping" | "client.capabilities" => serde_json::to_value(DONE),
         "display.status" => call!(status),
@@ -42,6 +43,10 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         "display.lease.release" => call!(release),
         "display.install" => call!(install::install),
         "display.switchSandboxImage" => call!(switch_image),
+        "botscreen.bots" => call!(pane::bots),
+        "botscreen.input" => call!(pane::input),
+        "botscreen.markdown" => call!(pane::markdown),
+        "botscreen.placeOnHost" => call!(pane::place_on_host),
         "botscreen.needs" => call!(install::needs),
         "botscreen.chat.list" => call!(chat::list),
         "botscreen.chat.open" => call!(chat::open),
@@ -66,10 +71,10 @@ fn read<P: DeserializeOwned>(
     let name = name.map_err(|error| Fault::bad_params(format_args!("profile: {error}")))?;
     let own = serde_path_to_error::deserialize(Value::Object(params)).map_err(Fault::bad_params)?;
 
-    let settings = &caller.app.settings;
-    let profile = match name.filter(|name| !name.trim().is_empty()) {
-        Some(name) => settings.profile.root().profile(&name)?,
-        None => settings.profile.clone(),
+    let own_profile = caller.link.as_ref().map_or(&caller.app.settings.profile, |link| &link.profile);
+    let profile = match name.filter(|name| !name.trim().is_empty() && name != own_profile.name()) {
+        Some(name) if caller.link.is_none() => own_profile.root().profile(&name)?,
+        _ => own_profile.clone(),
     };
     Ok((caller.app.news.feed(profile), own))
 }
@@ -173,7 +178,7 @@ async fn observe(caller: &Caller, feed: &Arc<Feed>, params: ObserveParams) -> Re
         return Err(screen::Error::NotRunning.into());
     }
     let viewer = caller.admit(ViewerId::claimed(&params.viewer_id), &status.lease);
-    let admission = Admission { feed: Arc::clone(feed), viewer: viewer.clone() };
+    let admission = Admission { feed: Arc::clone(feed), viewer: viewer.clone(), link: caller.link.clone() };
     let ticket = lock(&caller.app.tickets).issue(admission, Instant::now()).map_err(Fault::display)?;
     Ok(Observation {
         status,
@@ -188,8 +193,6 @@ async fn observe(caller: &Caller, feed: &Arc<Feed>, params: ObserveParams) -> Re
 struct Changed {
     lease: Lease,
 }
-
-const UNKNOWN_VIEWER: &str = "this connection was not given that viewer id; call display.observe first";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -206,7 +209,7 @@ async fn acquire(
 ) -> Result<Changed, Fault> {
     let viewer = ViewerId::claimed(&viewer_id).ok_or_else(|| Fault::display("viewer_id is blank"))?;
     if !caller.owns(&viewer) {
-        return Err(Fault::viewer_mismatch(UNKNOWN_VIEWER));
+        return Err(Fault::unknown_viewer());
     }
     change(caller, feed, Request::TakeOver { viewer, reason }).await
 }
@@ -225,8 +228,15 @@ async fn release(
 ) -> Result<Changed, Fault> {
     let request = match ViewerId::claimed(&viewer_id) {
         None => Request::Release { force },
-        Some(viewer) if force || caller.owns(&viewer) => Request::HandBack(viewer),
-        Some(_) => return Err(Fault::viewer_mismatch(UNKNOWN_VIEWER)),
+        // A link cannot vouch for an id with `force`, and has no need to.
+        Some(viewer)
+            if force
+                || caller.owns(&viewer)
+                || caller.link.as_ref().is_some_and(|link| link.has_minted(&viewer)) =>
+        {
+            Request::HandBack(viewer)
+        }
+        Some(_) => return Err(Fault::unknown_viewer()),
     };
     change(caller, feed, request).await
 }

@@ -4,13 +4,15 @@ mod caller;
 mod chat;
 mod install;
 mod methods;
+mod pane;
 mod passage;
+mod scope;
 mod wire;
 
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt as _;
@@ -25,6 +27,7 @@ pub(super) use self::wire::event;
 use super::access::{self, Credential};
 use super::{App, ping_timer};
 use crate::chat::gateway;
+use crate::link::Link;
 
 /// In front of a gateway, the limit is that of frames from it, since attachments cross as frames.
 const MAX_FRAME: usize = 1024 * 1024;
@@ -40,19 +43,24 @@ pub(super) async fn upgrade(
     credential: Credential,
     socket: WebSocketUpgrade,
 ) -> Response {
-    if credential != Credential::Right {
-        return (StatusCode::FORBIDDEN, "the token is missing or wrong\n").into_response();
-    }
-    let max_frame = if app.chats.gateways.has_front() { gateway::MAX_FRAME } else { MAX_FRAME };
+    let link = match credential {
+        Credential::Right => None,
+        Credential::Link(link) => Some(*link),
+        Credential::Absent | Credential::Wrong => {
+            return (StatusCode::FORBIDDEN, "the token is missing or wrong\n").into_response();
+        }
+    };
+    let max_frame =
+        if link.is_none() && app.chats.gateways.has_front() { gateway::MAX_FRAME } else { MAX_FRAME };
     socket
         .protocols([access::SUBPROTOCOL])
         .read_buffer_size(4096)
         .max_message_size(max_frame)
         .max_frame_size(max_frame)
-        .on_upgrade(|socket| converse(app, socket))
+        .on_upgrade(|socket| converse(app, link, socket))
 }
 
-async fn converse(app: Arc<App>, mut socket: WebSocket) {
+async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
     #[derive(Serialize)]
     struct Greeting {
         skin: serde_json::Map<String, serde_json::Value>,
@@ -62,12 +70,13 @@ async fn converse(app: Arc<App>, mut socket: WebSocket) {
     }
     let mut events = app.news.subscribe();
     let mut passage = None;
-    if app.chats.gateways.has_front() {
+    if link.is_none() && app.chats.gateways.has_front() {
         // A client that speaks our subprotocol has come for us, and need not go down with the gateway.
         passage = Some(Passage::open(&app, socket.protocol().is_none()).await);
     }
     let (outbox, mut outgoing) = mpsc::channel(OUTBOX);
-    let caller = Caller::new(app, outbox);
+    let caller = Caller::new(app, link, outbox);
+    let mut lapse = std::pin::pin!(caller.lapse());
     // Calls run side by side, so that a slow start never holds up a heartbeat.
     let mut calls = FuturesUnordered::new();
     let mut pings = ping_timer();
@@ -96,10 +105,15 @@ async fn converse(app: Arc<App>, mut socket: WebSocket) {
                 None => return,
             },
             event = events.recv() => match event {
-                Ok(frame) => Some(Message::Text(frame)),
+                Ok(event) => caller.may_hear(&event).then_some(Message::Text(event.frame)),
                 // It has missed news. Reconnecting makes it ask for the present state.
                 Err(_lagged) => return,
             },
+            // Once the calls under way are answered, such as the hand-back that has ended the link.
+            () = &mut lapse, if calls.is_empty() => {
+                let frame = CloseFrame { code: access::LINK_LAPSED, reason: access::LINK_LAPSED_REASON.into() };
+                return drop(socket.send(Message::Close(Some(frame))).await);
+            }
             _ = pings.tick() => Some(Message::Ping(bytes::Bytes::new())),
             message = socket.recv(), if calls.len() < MAX_CALLS => {
                 let Some(Ok(message)) = message else { return };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::ws::{CloseFrame, Message};
+use axum::extract::ws::{CloseFrame, Message, close_code};
 use futures_util::{SinkExt as _, StreamExt as _};
 use serde::Deserialize;
 use tokio::sync::mpsc;
@@ -17,8 +17,8 @@ use crate::server::proxy::Mask;
 
 pub(super) const GREETING_PATIENCE: Duration = Duration::from_secs(3);
 
-/// How many frames may wait in each direction.
-const QUEUE: usize = 64;
+/// How many frames may wait for the gateway. A client may send a burst of calls at once.
+const MAX_WAITING: usize = 4096;
 
 /// The id under which we repeat a client's `client.capabilities`. Its answer is not for the client.
 const OUR_CALL: &str = "botscreen-capabilities";
@@ -41,7 +41,7 @@ impl Passage {
     /// Unless `at_once`, or if the gateway is down, it is dialled for the first frame that has to cross.
     pub(super) async fn open(app: &Arc<App>, at_once: bool) -> Self {
         let ((to_gateway, from_client), (to_client, from_gateway)) =
-            (mpsc::channel(QUEUE), mpsc::channel(QUEUE));
+            (mpsc::channel(MAX_WAITING), mpsc::channel(16));
         let carrier = Carrier { app: Arc::clone(app), from_client, to_client };
         // A client waits only seconds for its greeting, and a gateway that hangs must not cost it the screens.
         let dialled =
@@ -69,10 +69,16 @@ impl Passage {
         }
     }
 
-    /// Never waits, so that a stuck gateway holds up no call of ours. Gives the reply to a frame that has no room.
+    /// Never waits, so that a stuck gateway holds up no call of ours. Rather than lose a frame, it gives the
+    /// close with which the client's connection has to end.
     pub(super) fn send(&self, message: Message) -> Option<Message> {
-        let refused = self.to_gateway.try_send(message).err()?.into_inner();
-        refusal(&refused, &chat::Error::Down("it does not keep up".to_owned()))
+        let is_full = matches!(self.to_gateway.try_send(message), Err(mpsc::error::TrySendError::Full(_)));
+        is_full.then(|| {
+            Message::Close(Some(CloseFrame {
+                code: close_code::AGAIN,
+                reason: "the gateway does not keep up".into(),
+            }))
+        })
     }
 }
 

@@ -43,13 +43,21 @@ impl Fault {
             chat::Error::Invalid(_) => return Self::new(4000, error),
             chat::Error::NoHermes => "no_hermes",
             chat::Error::Stale => "stale_prompt",
-            chat::Error::Refused { .. } => "refused",
+            chat::Error::Refused { .. } | chat::Error::NoPage(_) => "refused",
             _ => "gateway_down",
         };
         Self { data: Some(Detail { code }), ..Self::new(5400, error) }
     }
 
-    pub(super) fn viewer_mismatch(cause: impl std::fmt::Display) -> Self {
+    pub(super) fn forbidden(cause: &str) -> Self {
+        Self::new(4403, cause)
+    }
+
+    pub(super) fn unknown_viewer() -> Self {
+        Self::viewer_mismatch("this connection was not given that viewer id; call display.observe first")
+    }
+
+    fn viewer_mismatch(cause: impl std::fmt::Display) -> Self {
         Self { data: Some(Detail { code: "viewer_mismatch" }), ..Self::display(cause) }
     }
 }
@@ -69,7 +77,9 @@ impl From<chat::Error> for Fault {
 impl From<screen::Error> for Fault {
     fn from(error: screen::Error) -> Self {
         match error {
-            screen::Error::HumanHolds | screen::Error::LeaseDamaged => Self::viewer_mismatch(error),
+            screen::Error::HumanHolds | screen::Error::NotHolder | screen::Error::LeaseDamaged => {
+                Self::viewer_mismatch(error)
+            }
             other => Self::display(other),
         }
     }

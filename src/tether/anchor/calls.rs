@@ -85,9 +85,11 @@ fn act(state: &StateDir, action: Action, line: &Line) -> Result<(Answer, Vec<u8>
             self.0.send(&Answer::Struck, &[]).ok();
         }
     }
+    let lease = LeaseFile::new(state.clone());
+    let at_first = lease.read();
     let permit = || match line.send(&Answer::MayI, &[]).and_then(|()| line.receive(None)) {
         // A permit that was held up on its way may have been overtaken by a takeover.
-        Ok((Call::Permit, _)) if LeaseFile::new(state.clone()).read().agent_may_act() => Ok(Permit(line)),
+        Ok((Call::Permit, _)) if lease.read() == at_first => Ok(Permit(line)),
         _ => Err(ActionError::Interrupted),
     };
     Ok(match display(state)?.perform(action, &permit)? {

@@ -6,7 +6,7 @@ const TOKEN = `botscreen token ${location.pathname}`;
 
 /**
  * Reads the link's fragment, and takes the token out of the address bar.
- * @returns {{token: string | null, profile: string | null}}
+ * @returns {{token: string | null}}
  */
 export function readLink() {
   const fragment = new URLSearchParams(location.hash.slice(1));
@@ -16,7 +16,7 @@ export function readLink() {
     fragment.delete("token");
     history.replaceState(null, "", `#${fragment}`);
   }
-  return { token: sessionStorage.getItem(TOKEN), profile: fragment.get("profile") };
+  return { token: sessionStorage.getItem(TOKEN) };
 }
 
 /** @param {string} token */

@@ -1,5 +1,9 @@
 // Building and updating elements. Strings only ever become text nodes.
 
+import { icon } from "./icons.js";
+
+/** @import { IconName } from "./icons.js" */
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -40,6 +44,31 @@ export function button(label, action, { primary = false, disabled = false } = {}
 }
 
 /**
+ * A button that shows an icon, and has its label for readers and as a tooltip.
+ * @param {IconName} name
+ * @param {string} label
+ * @param {() => unknown} action
+ * @param {Partial<HTMLButtonElement>} properties
+ * @returns {HTMLButtonElement}
+ */
+export function iconButton(name, label, action, properties = {}) {
+  return element(
+    "button",
+    { type: "button", className: "icon", title: label, ariaLabel: label, onclick: () => action(), ...properties },
+    icon(name),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {(string | false)[]} sentences
+ * @returns {HTMLElement[]}
+ */
+export function message(title, ...sentences) {
+  return [element("h2", {}, title), ...sentences.flatMap((text) => (text ? [element("p", {}, text)] : []))];
+}
+
+/**
  * A one-line form that asks for a secret.
  * @param {string} label
  * @param {string} action
@@ -68,13 +97,17 @@ export function secretForm(label, action, onsecret) {
  * with it the focus, a half-made click or a half-typed password. So two elements that look the same
  * must have handlers that do the same.
  * @param {HTMLElement} parent
- * @param {HTMLElement[]} children
+ * @param {(HTMLElement | false)[]} candidates
  */
-export function update(parent, children) {
-  const wanted = children.map((child) => [...parent.children].find((old) => old.isEqualNode(child)) ?? child);
-  for (const old of [...parent.children]) {
-    if (!wanted.includes(old)) old.remove();
-  }
+export function update(parent, candidates) {
+  const children = candidates.filter((candidate) => candidate !== false);
+  const spare = new Set(parent.children);
+  const wanted = children.map((child) => {
+    const kept = spare.has(child) ? child : ([...spare].find((old) => old.isEqualNode(child)) ?? child);
+    spare.delete(kept);
+    return kept;
+  });
+  for (const old of spare) old.remove();
   wanted.forEach((child, place) => {
     if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place] ?? null);
   });

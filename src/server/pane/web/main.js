@@ -1,25 +1,70 @@
-// Puts the pane together. State lives in Rpc, Screen and Install; every change redraws from it.
+// Puts the pane together, and shows the view that the address names. State lives in Rpc and Bots; every
+// change redraws from it.
 
-import { drawCard } from "./card.js";
-import { readLink } from "./credentials.js";
-import { byId } from "./dom.js";
-import { Install } from "./install.js";
+import { drawBanners, title } from "./banners.js";
+import { Bots } from "./bots.js";
+import { readLink, saveToken } from "./credentials.js";
+import { byId, element, message, secretForm, update } from "./dom.js";
+import { Overview } from "./overview.js";
+import { BotPage } from "./page.js";
 import { Rpc } from "./rpc.js";
-import { Screen } from "./screen.js";
-import { drawToolbar } from "./toolbar.js";
+import { brand } from "./toolbar.js";
+import { language, words } from "./words/index.js";
 
-const { token, profile } = readLink();
+const { token } = readLink();
 const rpc = new Rpc(token);
-const screen = new Screen(rpc, profile, byId("screen"), draw);
-const install = new Install(rpc, screen, draw);
+const bots = new Bots(rpc, draw);
+/** @type {Overview | BotPage | null} */
+let view = null;
 
 function draw() {
-  drawToolbar(screen, rpc.state === "open");
-  drawCard(rpc, screen, install);
-  byId("stage").classList.toggle("live", screen.live);
-  byId("stage").classList.toggle("in-control", screen.live && screen.holder === "you");
+  const asked = new URLSearchParams(location.hash.slice(1)).get("profile")?.trim().toLowerCase();
+  const only = bots.all.length === 1 && (!asked || bots.link) ? bots.all[0] : undefined;
+  const bot = only ?? bots.all.find(({ profile }) => profile === asked);
+  const isReady = rpc.state !== "refused" && bots.all.length > 0 && (bot || !asked);
+
+  if (!isReady || !view || view.bot !== bot) {
+    const wasShown = view !== null;
+    view?.close();
+    view = isReady ? (bot ? new BotPage(rpc, bots, bot, draw) : new Overview(rpc, bots)) : null;
+    if (view) byId("view").replaceChildren(view.root);
+    // As a new page would, so that a keyboard starts again from the top.
+    if (view && wasShown) view.root.focus();
+  }
+  if (view) view.draw();
+  else drawObstacle(asked);
+  drawBanners(rpc, bots, bot);
+  document.title = title(bots, bot);
 }
 
+/** @param {string | undefined} asked */
+function drawObstacle(asked) {
+  update(byId("bar"), brand());
+  update(byId("view"), [element("section", { className: "card" }, ...obstacle(asked))]);
+  if (!byId("view").contains(document.activeElement)) byId("view").querySelector("input")?.focus();
+}
+
+/**
+ * @param {string | undefined} asked
+ * @returns {HTMLElement[]}
+ */
+function obstacle(asked) {
+  if (rpc.state === "refused" && token?.startsWith("link")) return message(words.linkEnded, words.linkEndedDetail);
+  if (rpc.state === "refused") {
+    const form = secretForm(words.token, words.signIn, (typed) => {
+      saveToken(typed.trim());
+      location.reload();
+    });
+    return [...message(words.signIn, token !== null && words.tokenWrong, words.tokenDetail), form];
+  }
+  if (!asked || bots.all.length === 0) return message(words.connecting);
+  return [...message(words.noSuchBot(asked)), element("a", { href: "#", className: "button primary" }, words.allBots)];
+}
+
+document.documentElement.lang = language;
 draw();
-// Another link pasted into this tab changes only the fragment.
-window.addEventListener("hashchange", () => location.reload());
+window.addEventListener("hashchange", () => {
+  // Another link pasted into this tab changes only the fragment.
+  if (readLink().token === token) draw();
+  else location.reload();
+});

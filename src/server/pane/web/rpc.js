@@ -8,6 +8,14 @@ const HEARTBEAT_MS = 10_000;
 /** The connection ended before the answer came. It is not worth showing: the pane says "Reconnecting". */
 export class Disconnected extends Error {}
 
+/**
+ * @param {unknown} error
+ * @returns {string} What to tell the person, which may be nothing.
+ */
+export function describe(error) {
+  return error instanceof Error && !(error instanceof Disconnected) ? error.message : "";
+}
+
 export class Rpc {
   /** @type {"connecting" | "open" | "lost" | "refused"} */
   state = "connecting";
@@ -28,20 +36,20 @@ export class Rpc {
     if (token) this.#connect();
     else this.state = "refused";
     window.setInterval(() => this.#beat(), HEARTBEAT_MS);
-  }
-
-  /** @returns {boolean} */
-  get hasToken() {
-    return this.#token !== "";
+    // A phone that comes back from another app has lost its sockets, and should not sit out a long pause.
+    const hurry = () => document.hidden || this.#backoff.hurry();
+    document.addEventListener("visibilitychange", hurry);
+    window.addEventListener("online", hurry);
   }
 
   /**
    * Listens for a server event, a request from the server, or "state".
    * @param {string} type
    * @param {(payload: any) => void} listener
+   * @param {AbortSignal} [signal] ends the listening
    */
-  on(type, listener) {
-    this.#news.addEventListener(type, (event) => listener(/** @type {CustomEvent} */ (event).detail));
+  on(type, listener, signal) {
+    this.#news.addEventListener(type, (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal });
   }
 
   /**

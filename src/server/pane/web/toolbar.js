@@ -1,45 +1,73 @@
-// The bar above the screen: whose it is, who is in control, the buttons, and any news.
+// The parts of the top bar: whose screen it is, who is in control, and the buttons that change that.
 
-import { button, byId, show, update } from "./dom.js";
-import { words } from "./words.js";
+import { confirmed } from "./dialog.js";
+import { button, element, iconButton } from "./dom.js";
+import { words } from "./words/index.js";
 
-/** @import { Screen } from "./screen.js" */
+/** @import { Bot } from "./bot.js" */
+/** @import { Stream } from "./screen/stream.js" */
 
-/**
- * @param {Screen} screen
- * @param {boolean} connected
- */
-export function drawToolbar(screen, connected) {
-  const { status, holder } = screen;
-  byId("name").textContent = status?.profile ?? "botscreen";
-  document.title = [status?.needs_you && words.needsYouTitle, status?.profile, "botscreen"].filter(Boolean).join(" · ");
-  const help = status?.needs_you ? words.needsYou(status.needs_you.reason) : "";
-  show(byId("help"), help);
-  show(byId("notice"), screen.notice);
+/** The server's limit. */
+const MAX_REASON = 500;
 
-  const chip = byId("chip");
-  const who = { agent: words.agentInControl, you: words.youInControl, other: words.otherInControl }[holder];
-  const text = holder === "other" && status?.lease.reason ? `${who}: ${status.lease.reason}` : who;
-  show(chip, connected && (status?.running || holder !== "agent") ? text : "");
-  chip.title = text;
-  chip.dataset.tone = holder;
-
-  update(byId("actions"), connected ? buttons(screen) : []);
+/** @returns {HTMLElement[]} */
+export function brand() {
+  return [element("img", { src: "pane/icon.svg", alt: "", width: 24, height: 24 }), element("h1", {}, "botscreen")];
 }
 
 /**
- * @param {Screen} screen
- * @returns {HTMLElement[]}
+ * @param {Bot} bot
+ * @returns {HTMLElement | false}
  */
-function buttons(screen) {
-  const { holder } = screen;
-  const disabled = screen.pending !== null;
-  const stop = () => confirm(words.confirmStop) && screen.act("display.stop");
-  const force = () => confirm(words.confirmForce) && screen.act("display.lease.release", { force: true });
+export function place({ status }) {
+  if (!status) return false;
+  const backend = status.placement.replace("terminal:", "");
+  const names = new Map(
+    Object.entries({ gateway: words.thisHost, docker: "Docker", ssh: "SSH", singularity: "Apptainer" }),
+  );
+  return element("span", { className: "place", title: words.whereItRuns }, names.get(backend) ?? backend);
+}
+
+/**
+ * @param {Bot} bot
+ * @returns {HTMLElement | false}
+ */
+export function chip({ status, holder }) {
+  if (!status || (!status.running && holder === "agent")) return false;
+  const who = { agent: words.agentInControl, you: words.youInControl, other: words.otherInControl }[holder];
+  const text = status.lease.reason ? words.withReason(who, status.lease.reason) : who;
+  return element("span", { className: `chip ${holder}`, role: "status", title: text }, text);
+}
+
+/**
+ * @param {Bot} bot
+ * @param {Stream | null} stream null while the screen is closed
+ * @returns {(HTMLElement | false)[]}
+ */
+export function leaseButtons(bot, stream) {
+  const { holder, link } = bot;
+  const disabled = bot.pending !== null;
+  const canTakeOver = holder !== "you" && link !== "watch" && (stream?.live ?? false);
+  const stop = async () => (await confirmed(words.stop, words.confirmStop)) && bot.act("display.stop");
+  const force = async () =>
+    (await confirmed(words.handBackForce, words.confirmForce)) && bot.act("display.lease.release", { force: true });
+  const explain = async () => {
+    const reason = element("input", {
+      ariaLabel: words.reason,
+      placeholder: words.reasonExample,
+      maxLength: MAX_REASON,
+      value: bot.plea,
+    });
+    if (await confirmed(words.takeOver, words.reasonDetail, reason)) stream?.takeOver(reason.value.trim());
+  };
   return [
-    screen.status?.running && holder === "agent" && button(words.stop, stop, { disabled }),
-    holder === "other" && button(words.handBackForce, force, { disabled }),
-    holder === "you" && button(words.handBack, () => screen.handBack(), { primary: true, disabled }),
-    holder !== "you" && screen.live && button(words.takeOver, () => screen.takeOver(), { primary: true, disabled }),
-  ].filter((candidate) => candidate instanceof HTMLElement);
+    !link &&
+      (bot.status?.running ?? false) &&
+      holder === "agent" &&
+      iconButton("power", words.stop, stop, { disabled }),
+    !link && holder === "other" && button(words.handBackForce, force, { disabled }),
+    canTakeOver && iconButton("note", words.takeOverWithReason, explain, { disabled }),
+    canTakeOver && button(words.takeOver, () => stream?.takeOver(""), { primary: true, disabled }),
+    holder === "you" && button(words.handBack, () => bot.handBack(), { primary: true, disabled }),
+  ];
 }

@@ -18,6 +18,7 @@
  * @property {string} placement
  * @property {{current_image: string, target_image: string} | null} image_switch
  * @property {string | null} blocker
+ * @property {"memory" | "placement" | "sandbox" | "config" | null} blocker_kind
  * @property {{cause: string, detail: string} | null} last_stop
  * @property {{reason: string} | null} needs_you
  * @property {Lease} lease
@@ -33,10 +34,51 @@
  */
 
 /**
+ * @typedef {object} Roster
+ * @property {{profile: string, profile_key: string, display_name: string}[]} bots
+ * @property {"control" | "watch" | null} link
+ * @property {boolean} has_chat
+ */
+
+/**
+ * @typedef {{kind: "user", text: string}
+ *   | {kind: "text", text: string}
+ *   | {kind: "tool", name: string, context: string, arguments: string | null, result: string | null,
+ *      status: "running" | "done" | "failed"}
+ *   | {kind: "notice", level: "interrupted" | "error" | "info", text: string}} Block
+ */
+
+/** @typedef {{text: string, choices: string[], multi_select: boolean}} Question */
+
+/**
+ * @typedef {{id: string, kind: "approval", command: string, description: string, choices: string[], doubtful: boolean}
+ *   | {id: string, kind: "questions", questions: Question[]}} Prompt
+ */
+
+/**
+ * @typedef {object} ChatState
+ * @property {"open" | "reconnecting" | "displaced"} connection
+ * @property {string | null} trouble
+ * @property {boolean} running
+ * @property {string | null} model
+ * @property {string[]} queued
+ * @property {Prompt[]} prompts
+ */
+
+/**
+ * @typedef {{change: "reset", blocks: Block[]}
+ *   | {change: "block", index: number, block: Block}
+ *   | {change: "text", index: number, text: string}
+ *   | {change: "state", state: ChatState}} Update
+ */
+
+/** @typedef {"close" | {open: string} | {link: string} | {count: number} | {text: string}} MarkdownStep */
+
+/**
  * The part of noVNC's RFB class that the pane uses.
  * @typedef {EventTarget & {
  *   viewOnly: boolean, scaleViewport: boolean, qualityLevel: number, background: string,
- *   focus(): void, disconnect(): void, clipboardPasteFrom(text: string): void,
+ *   focus(options: FocusOptions): void, disconnect(): void, clipboardPasteFrom(text: string): void,
  *   sendKey(keysym: number, code: string, down?: boolean): void,
  * }} Rfb
  */

@@ -1,17 +1,19 @@
 // The install card: what is missing, the sudo question, and the package manager's log.
 
-import { button, element, secretForm } from "./dom.js";
-import { words } from "./words.js";
+import { button, element, secretForm } from "../dom.js";
+import { words } from "../words/index.js";
 
-/** @import { Rpc } from "./rpc.js" */
-/** @import { Screen } from "./screen.js" */
+/** @import { Bot } from "../bot.js" */
+/** @import { Rpc } from "../rpc.js" */
+/** @import { Stream } from "./stream.js" */
 
 const LOG_LINES = 300;
 const CANCELLED = -1;
 
 export class Install {
   #rpc;
-  #screen;
+  #bot;
+  #stream;
   #onchange;
   #running = false;
   /** @type {string | null} The id of the open sudo question. */
@@ -21,31 +23,36 @@ export class Install {
 
   /**
    * @param {Rpc} rpc
-   * @param {Screen} screen
+   * @param {Bot} bot
+   * @param {Stream} stream
+   * @param {AbortSignal} signal
    * @param {() => void} onchange
    */
-  constructor(rpc, screen, onchange) {
+  constructor(rpc, bot, stream, signal, onchange) {
     this.#rpc = rpc;
-    this.#screen = screen;
+    this.#bot = bot;
+    this.#stream = stream;
     this.#onchange = onchange;
-    screen.on("display.install.sudo", ({ id }) => this.#enter(true, id));
-    screen.on("display.install.log", ({ line }) => {
+    /** @type {(type: string, listener: (payload: any) => void) => void} */
+    const on = (type, listener) => bot.on(type, listener, signal);
+    on("display.install.sudo", ({ id }) => this.#enter(true, id));
+    on("display.install.log", ({ line }) => {
       this.#log.append(`${line}\n`);
       if (this.#log.childNodes.length > LOG_LINES) this.#log.firstChild?.remove();
       this.#enter(true);
       this.#log.scrollTop = this.#log.scrollHeight;
     });
-    screen.on("display.install.done", async ({ code }) => {
+    on("display.install.done", async ({ code }) => {
       if (code !== 0) this.#outcome = code === CANCELLED ? words.installCancelled : words.installFailed;
-      await screen.refresh();
+      await stream.refresh();
       this.#enter(false);
     });
-    rpc.on("state", () => this.#enter(false));
+    rpc.on("state", () => this.#enter(false), signal);
   }
 
   /** @returns {boolean} */
   get isWanted() {
-    return this.#running || this.#screen.lacksPackages;
+    return this.#running || this.#stream.lacksPackages;
   }
 
   /** @returns {HTMLElement[]} */
@@ -58,7 +65,7 @@ export class Install {
     }
     if (this.#running) return [element("h2", {}, words.installing), ...log];
 
-    const { missing = [], command = null, advice = [] } = this.#screen.needs ?? {};
+    const { missing = [], command = null, advice = [] } = this.#stream.needs ?? {};
     const sentences = [words.installDetail(missing), ...advice, this.#outcome].filter(Boolean);
     return [
       element("h2", {}, words.installTitle),
@@ -72,7 +79,7 @@ export class Install {
     this.#outcome = "";
     this.#log.replaceChildren();
     this.#enter(true);
-    if (!(await this.#screen.act("display.install"))) this.#enter(false);
+    if (!(await this.#bot.act("display.install"))) this.#enter(false);
   }
 
   /** @param {string} value */

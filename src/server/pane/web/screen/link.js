@@ -1,9 +1,10 @@
 // One RFB connection, drawn by noVNC.
 
-import { openSocket } from "./credentials.js";
+import { openSocket } from "../credentials.js";
+import { words } from "../words/index.js";
 import { forwardPastes } from "./paste.js";
 
-/** @import { Rfb } from "./types.js" */
+/** @import { Rfb } from "../types.js" */
 /** @typedef {new (target: HTMLElement, socket: WebSocket, options: object) => Rfb} RfbClass */
 
 /** The close code for a holder whom another person has displaced. */
@@ -14,7 +15,7 @@ export const CONTROL_TAKEN = 4000;
  * @returns {Promise<RfbClass>}
  */
 export async function loadNoVnc() {
-  return (await import(new URL("../novnc/core/rfb.js", import.meta.url).href)).default;
+  return (await import(new URL("../../novnc/core/rfb.js", import.meta.url).href)).default;
 }
 
 export class Link {
@@ -44,6 +45,11 @@ export class Link {
     });
     // noVNC does not pass the close code on.
     socket.addEventListener("close", (event) => onend(event.code), { signal });
+    Object.assign(target.querySelector("div:last-child > canvas") ?? {}, {
+      tabIndex: 0,
+      role: "application",
+      ariaLabel: words.screen,
+    });
     forwardPastes(target, this.#rfb, signal);
   }
 
@@ -54,7 +60,12 @@ export class Link {
   setControl(inControl) {
     if (this.#rfb.viewOnly !== inControl) return;
     this.#rfb.viewOnly = !inControl;
-    if (inControl) this.#rfb.focus();
+    // Only a field that the person is typing in keeps the focus, as when the link comes back under them.
+    if (inControl && !document.activeElement?.matches("input, textarea")) this.focus();
+  }
+
+  focus() {
+    this.#rfb.focus({ preventScroll: true });
   }
 
   close() {

@@ -1,6 +1,6 @@
 // Makes the paste key paste this computer's clipboard into the screen.
 
-/** @import { Rfb } from "./types.js" */
+/** @import { Rfb } from "../types.js" */
 
 const CONTROL = 0xffe3;
 const V = 0x76;

@@ -1,0 +1,92 @@
+//! The agent's call for a person, and how it reaches one.
+
+use std::io::{Read as _, Seek as _};
+use std::os::unix::process::CommandExt as _;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::control::check_reason;
+use super::{Error, Result, Screen};
+use crate::hermes::{Config, Variables};
+use crate::lease::Help;
+use crate::link::{self, Link, Role};
+use crate::os::process::{Process, describe_exit};
+use crate::os::sys::Spawn as _;
+use crate::os::{self, Step};
+
+const LINK_LIFETIME: Duration = Duration::from_hours(1);
+const NOTIFY_PATIENCE: Duration = Duration::from_secs(20);
+
+/// How far a call for help has got, beyond showing in the pane.
+#[derive(Default)]
+pub(crate) struct Reach {
+    /// Whether the notify command has succeeded, if it was run.
+    pub(crate) notified: Option<bool>,
+    /// Set if the operator lets the agent have it.
+    pub(crate) link: Option<String>,
+}
+
+impl Screen {
+    /// Shows the screen as needing a person until the next hand-back. It waits for nobody.
+    pub(crate) fn ask_for_help(&self, reason: &str) -> Result<Reach> {
+        let reason = reason.trim();
+        check_reason(reason)?;
+        if reason.is_empty() {
+            return Err(Error::Impossible("say what the person is needed for".to_owned()));
+        }
+        let locked = self.lease.lock()?;
+        let lease = locked.read();
+        // An agent that asks in a loop must not keep a phone ringing.
+        let is_repeat = Help::pending(&self.state, &lease).is_some_and(|help| help.is_like(reason));
+        if !is_repeat {
+            Help::ask(&self.state, reason, &lease)?;
+        }
+        drop(locked);
+
+        let summons = Config::load_summons(self.profile.home())?;
+        let command = summons.notify_command.filter(|_| !is_repeat);
+        if command.is_none() && !summons.share_link {
+            return Ok(Reach::default());
+        }
+        let link =
+            Link::issue(&self.profile, Role::Control, LINK_LIFETIME)?.url(&link::base(self.profile.root()));
+        // What it prints may hold its secrets, so that goes to the log and not to the agent.
+        let notify = |command: String| {
+            self.notify(&command, reason, &link).inspect_err(|error| tracing::warn!("{error}")).is_ok()
+        };
+        Ok(Reach { notified: command.map(notify), link: summons.share_link.then_some(link) })
+    }
+
+    /// The agent's words reach the command only as variables, so no shell ever reads them as code.
+    fn notify(&self, script: &str, reason: &str, link: &str) -> os::Result<()> {
+        let variables = Variables::load(self.profile.home())?;
+        let run = || {
+            let mut output = tempfile::tempfile()?;
+            let mut command = Command::new("sh");
+            command.args(["-c", script]).current_dir(self.profile.home()).envs(variables.all_in_file());
+            command.envs([
+                ("BOTSCREEN_BOT", self.profile.name()),
+                ("BOTSCREEN_BOT_NAME", &os::quote(&self.profile.card().display_name)),
+                ("BOTSCREEN_REASON", &os::quote(reason)),
+                ("BOTSCREEN_LINK", link),
+            ]);
+            command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+            let mut child = command.process_group(0).close_inherited_files().spawn()?;
+            if Process::open(child.id().cast_signed())
+                .is_some_and(|process| !process.wait(Instant::now() + NOTIFY_PATIENCE))
+            {
+                // It has not been reaped, so the pid is still its own.
+                kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+            }
+            let (status, mut words) = (child.wait()?, Vec::new());
+            output.rewind()?;
+            output.take(1000).read_to_end(&mut words)?;
+            let failure =
+                format!("it {}: {}", describe_exit(status), os::quote(&String::from_utf8_lossy(&words)));
+            if status.success() { Ok(()) } else { Err(std::io::Error::other(failure)) }
+        };
+        run().step("run", "bot_desktop.notify_command")
+    }
+}

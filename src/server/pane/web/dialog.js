@@ -1,0 +1,37 @@
+// Modal questions. The browser's own `confirm` is blocked in a frame, and would freeze the heartbeat.
+
+import { button, element } from "./dom.js";
+import { words } from "./words/index.js";
+
+/**
+ * @param {string} action the title, and the label of the button that goes ahead
+ * @param {string} detail
+ * @param {HTMLElement[]} fields
+ * @returns {Promise<boolean>}
+ */
+export function confirmed(action, detail, ...fields) {
+  const dialog = element("dialog", { ariaLabel: action });
+  const buttons = [
+    button(words.cancel, () => dialog.close()),
+    element("button", { className: "primary", value: "yes" }, action),
+  ];
+  const parts = [
+    element("h2", {}, action),
+    element("p", {}, detail),
+    ...fields,
+    element("div", { className: "row" }, ...buttons),
+  ];
+  dialog.append(element("form", { method: "dialog" }, ...parts));
+  document.body.append(dialog);
+  dialog.showModal();
+  // A question about one bot must not be answered on another's page.
+  const leave = () => dialog.close();
+  window.addEventListener("hashchange", leave);
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      window.removeEventListener("hashchange", leave);
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+  });
+}

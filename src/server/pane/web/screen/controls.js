@@ -1,0 +1,159 @@
+// The strip under the picture: its size, and for the holder, the ways to type that a keyboard lacks.
+
+import { confirmed } from "../dialog.js";
+import { button, byId, element, iconButton, update } from "../dom.js";
+import { icon } from "../icons.js";
+import { words } from "../words/index.js";
+
+/** @import { Bot } from "../bot.js" */
+/** @import { IconName } from "../icons.js" */
+/** @import { Input } from "./input.js" */
+/** @import { Stream } from "./stream.js" */
+/** @import { Zoom } from "./zoom.js" */
+
+/** The keys that a browser keeps for itself, or that a phone lacks, each with its name in X. */
+const KEYS = {
+  Esc: "Escape",
+  Tab: "Tab",
+  Enter: "Return",
+  "←": "Left",
+  "↑": "Up",
+  "↓": "Down",
+  "→": "Right",
+  PgUp: "Page_Up",
+  PgDn: "Page_Down",
+  "Ctrl+A": "ctrl+a",
+  "Ctrl+L": "ctrl+l",
+  "Ctrl+T": "ctrl+t",
+  "Ctrl+W": "ctrl+w",
+  "Ctrl+N": "ctrl+n",
+  "Ctrl+Tab": "ctrl+Tab",
+  "Alt+Tab": "alt+Tab",
+  "Alt+F4": "alt+F4",
+};
+
+const ZOOM_STEP = 1.5;
+
+/** The server's limit. */
+const MAX_TEXT = 4096;
+
+export class Controls {
+  #keys = element("div", { className: "keys", role: "group", ariaLabel: words.keys });
+  #typing = element("div", { className: "row" });
+  #sizing = element("div", { className: "row sizing" });
+  root = element("div", { id: "controls" }, this.#typing, this.#keys, this.#sizing);
+
+  #bot;
+  #stream;
+  #input;
+  #zoom;
+
+  /**
+   * @param {Bot} bot
+   * @param {Stream} stream
+   * @param {Input} input
+   * @param {Zoom} zoom
+   * @param {AbortSignal} signal
+   * @param {() => void} onchange
+   */
+  constructor(bot, stream, input, zoom, signal, onchange) {
+    this.#bot = bot;
+    this.#stream = stream;
+    this.#input = input;
+    this.#zoom = zoom;
+    this.#keys.append(
+      ...Object.entries(KEYS).map(([label, key]) =>
+        element("button", { type: "button", onclick: () => input.press(key) }, label),
+      ),
+    );
+    this.#typing.append(
+      Object.assign(
+        labelled("keyboard", words.keyboard, () => this.#toggleKeyboard()),
+        { className: "touch-only" },
+      ),
+      labelled("text", words.typeText, () => this.#askForText()),
+      input.field,
+    );
+    // A press on a button must not take the focus from the screen, or fold a phone's keyboard away.
+    this.root.addEventListener("mousedown", (event) => event.preventDefault());
+    document.addEventListener("fullscreenchange", onchange, { signal });
+    // While that keyboard is up, a tap on the screen must not fold it away either.
+    const keepKeyboard = (/** @type {FocusEvent} */ event) =>
+      event.relatedTarget instanceof HTMLCanvasElement && input.field.focus();
+    input.field.addEventListener("focusout", keepKeyboard);
+    window.addEventListener("keydown", (event) => this.#letGo(event), { capture: true, signal });
+  }
+
+  draw() {
+    const { factor } = this.#zoom;
+    const isFull = document.fullscreenElement !== null;
+    this.root.hidden = !this.#stream.live && this.#bot.holder !== "you";
+    this.#keys.hidden = this.#typing.hidden = this.#bot.holder !== "you";
+    update(this.#sizing, [
+      iconButton("minus", words.zoomOut, () => this.#zoom.set(this.#zoom.factor / ZOOM_STEP), {
+        disabled: factor === 1,
+      }),
+      button(words.fit, () => this.#zoom.set(1), { disabled: factor === 1 }),
+      iconButton("plus", words.zoomIn, () => this.#zoom.set(this.#zoom.factor * ZOOM_STEP)),
+      document.fullscreenEnabled &&
+        iconButton("expand", words.fullScreen, toggleFullScreen, { ariaPressed: String(isFull) }),
+    ]);
+  }
+
+  #toggleKeyboard() {
+    const { field } = this.#input;
+    if (document.activeElement === field) field.blur();
+    else field.focus({ preventScroll: true });
+  }
+
+  async #askForText() {
+    // A password manager fills a password field, and an IME works only in a plain one.
+    const field = element("input", {
+      type: "password",
+      autocomplete: "current-password",
+      ariaLabel: words.text,
+      maxLength: MAX_TEXT,
+      autocapitalize: "off",
+      spellcheck: false,
+    });
+    const reveal = element("input", { type: "checkbox" });
+    reveal.onchange = () => Object.assign(field, { type: reveal.checked ? "text" : "password" }).focus();
+    if (await confirmed(words.typeText, words.typeTextDetail, field, element("label", {}, reveal, words.showText))) {
+      this.#input.type(field.value);
+    }
+    field.value = "";
+    this.#stream.focus();
+  }
+
+  /**
+   * The screen takes every key from the holder, Tab too, so a keyboard needs a way out of it.
+   * @param {KeyboardEvent} event
+   */
+  #letGo(event) {
+    if (event.key !== "Escape" || !event.shiftKey || !(event.target instanceof HTMLCanvasElement)) return;
+    event.stopPropagation();
+    event.preventDefault();
+    [...byId("actions").querySelectorAll("button")].at(-1)?.focus();
+  }
+}
+
+/**
+ * @param {IconName} name
+ * @param {string} label
+ * @param {() => unknown} action
+ * @returns {HTMLElement}
+ */
+function labelled(name, label, action) {
+  return element(
+    "button",
+    { type: "button", ariaLabel: label, onclick: () => action() },
+    icon(name),
+    element("span", {}, label),
+  );
+}
+
+/** The whole page goes, so that the way to hand back stays in view. */
+function toggleFullScreen() {
+  if (document.fullscreenElement) document.exitFullscreen();
+  else document.documentElement.requestFullscreen();
+}

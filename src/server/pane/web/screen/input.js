@@ -1,0 +1,81 @@
+// Text and keys that do not come from a real keyboard. The server types them, in the order given.
+
+import { element } from "../dom.js";
+import { describe } from "../rpc.js";
+import { words } from "../words/index.js";
+
+/** @import { Bot } from "../bot.js" */
+/** @import { Stream } from "./stream.js" */
+
+/** What the hidden field holds before the cursor, so that a soft keyboard always has something to delete. */
+const PADDING = " ".repeat(64);
+
+export class Input {
+  /** Focusing it brings up a phone's keyboard. */
+  field = element("textarea", {
+    id: "soft-keyboard",
+    ariaLabel: words.keyboard,
+    tabIndex: -1,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: false,
+  });
+
+  #bot;
+  #stream;
+  /** The field's text as far as it has been sent. */
+  #sent = PADDING;
+
+  /**
+   * @param {Bot} bot
+   * @param {Stream} stream
+   */
+  constructor(bot, stream) {
+    this.#bot = bot;
+    this.#stream = stream;
+    this.field.setAttribute("autocorrect", "off");
+    // Many soft keyboards name no key in their key events, so only the text tells what was typed.
+    this.field.addEventListener("input", (event) => /** @type {InputEvent} */ (event).isComposing || this.#catchUp());
+    this.field.addEventListener("compositionend", () => this.#catchUp());
+    this.field.addEventListener("focus", () => this.#reset());
+    this.field.addEventListener("blur", () => this.#reset());
+  }
+
+  /** @param {string} text */
+  type(text) {
+    if (text) this.#send({ text });
+  }
+
+  /** @param {string[]} keys by their names in X, such as "ctrl+w" */
+  press(...keys) {
+    if (keys.length > 0) this.#send({ keys });
+  }
+
+  /** @param {object} input */
+  async #send(input) {
+    try {
+      await this.#bot.call("botscreen.input", { viewer_id: this.#stream.viewerId, ...input });
+    } catch (error) {
+      this.#bot.tell(describe(error) || words.inputLost);
+    }
+  }
+
+  #catchUp() {
+    const [before, now] = [[...this.#sent], [...this.field.value]];
+    let same = 0;
+    while (same < before.length && before[same] === now[same]) same++;
+    // A program deletes a whole emoji or accented letter at one press.
+    const deleted = [...new Intl.Segmenter().segment(before.slice(same).join(""))];
+    this.press(...deleted.map(() => "BackSpace"));
+    this.type(now.slice(same).join(""));
+    this.#sent = this.field.value;
+    if (this.#sent.endsWith("\n") || this.#sent === "") this.#reset();
+  }
+
+  /** It also drops what was typed, which may be a password. */
+  #reset() {
+    this.field.value = PADDING;
+    this.#sent = PADDING;
+    this.field.setSelectionRange(PADDING.length, PADDING.length);
+  }
+}

@@ -1,0 +1,63 @@
+// The screen's half of a bot's page: the picture or its card, and the controls under it.
+
+import { element, show, update } from "../dom.js";
+import { words } from "../words/index.js";
+import { cardContent } from "./card.js";
+import { Controls } from "./controls.js";
+import { Input } from "./input.js";
+import { Install } from "./install.js";
+import { Stream } from "./stream.js";
+import { Zoom } from "./zoom.js";
+
+/** @import { Bot } from "../bot.js" */
+/** @import { Rpc } from "../rpc.js" */
+
+export class ScreenPanel {
+  #picture = element("div", { id: "screen" });
+  #window = element("div", { id: "window" }, this.#picture);
+  #card = element("div", { className: "card", ariaLive: "polite" });
+  #news = element("p", { className: "news", role: "alert" });
+  #stage = element("div", { id: "stage" }, this.#window, this.#card, this.#news);
+  root = element("section", { id: "screen-panel", ariaLabel: words.screen }, this.#stage);
+
+  #rpc;
+  #bot;
+  #install;
+  #controls;
+  #listeners = new AbortController();
+
+  /**
+   * @param {Rpc} rpc
+   * @param {Bot} bot
+   * @param {() => void} onchange
+   */
+  constructor(rpc, bot, onchange) {
+    const { signal } = this.#listeners;
+    this.#rpc = rpc;
+    this.#bot = bot;
+    this.stream = new Stream(rpc, bot, this.#picture, signal, onchange);
+    this.#install = new Install(rpc, bot, this.stream, signal, onchange);
+    const zoom = new Zoom(this.#window, this.#picture, this.stream, onchange);
+    this.#controls = new Controls(bot, this.stream, new Input(bot, this.stream), zoom, signal, onchange);
+    this.root.append(this.#controls.root);
+  }
+
+  draw() {
+    const { stream } = this;
+    stream.follow();
+    // A lost connection has its banner.
+    const content = this.#rpc.state === "open" ? cardContent(this.#bot, stream, this.#install) : [];
+    this.#card.hidden = content.length === 0;
+    update(this.#card, content);
+    if (!this.#card.contains(document.activeElement)) this.#card.querySelector("input")?.focus();
+    show(this.#news, stream.isDisplaced && stream.live ? words.displaced : "");
+    this.#stage.classList.toggle("live", stream.live);
+    this.#stage.classList.toggle("in-control", stream.inControl);
+    this.#controls.draw();
+  }
+
+  close() {
+    this.#listeners.abort();
+    this.root.remove();
+  }
+}

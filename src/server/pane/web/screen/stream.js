@@ -1,0 +1,145 @@
+// Our view of one screen: it keeps a link to it open for as long as it runs. It draws nothing.
+
+import { Backoff } from "../backoff.js";
+import { loadViewer, saveViewer } from "../credentials.js";
+import { describe } from "../rpc.js";
+import { CONTROL_TAKEN, Link, loadNoVnc } from "./link.js";
+
+/** @import { Bot } from "../bot.js" */
+/** @import { Rpc } from "../rpc.js" */
+/** @import { Needs, Observation } from "../types.js" */
+
+export class Stream {
+  /** @type {Needs | null} */
+  needs = null;
+  /** Pixels are arriving. */
+  live = false;
+  /** Another person has taken over from us, and still has control. */
+  isDisplaced = false;
+  needsReload = false;
+  /** @type {string | null} Our viewer id, once this connection has been given it. */
+  viewerId = null;
+
+  #rpc;
+  #bot;
+  #target;
+  #signal;
+  #onchange;
+  /** @type {Link | null} */
+  #link = null;
+  /** An attempt, or the pause before the next one, is under way. */
+  #isBusy = true;
+  #backoff = new Backoff();
+
+  /**
+   * @param {Rpc} rpc
+   * @param {Bot} bot
+   * @param {HTMLElement} target where the picture goes
+   * @param {AbortSignal} signal ends the stream
+   * @param {() => void} onchange
+   */
+  constructor(rpc, bot, target, signal, onchange) {
+    this.#rpc = rpc;
+    this.#bot = bot;
+    this.#target = target;
+    this.#signal = signal;
+    this.#onchange = onchange;
+    const renew = () => {
+      this.viewerId = null;
+      this.#detach();
+      if (rpc.state === "open") this.refresh();
+    };
+    rpc.on("state", renew, signal);
+    document.addEventListener("visibilitychange", () => document.hidden || this.#backoff.hurry(), { signal });
+    signal.addEventListener("abort", () => this.#detach());
+    this.refresh();
+  }
+
+  /** @returns {boolean} Whether there is something to install before the screen can be shown. */
+  get lacksPackages() {
+    const { status, link } = this.#bot;
+    return (
+      !link && ((status?.installed === false && !status.running) || (this.needs?.missing.includes("noVNC") ?? false))
+    );
+  }
+
+  /** @returns {boolean} Whether our link shows nothing for now, because a person has control. */
+  get isPrivate() {
+    return this.#bot.link === "watch" && this.#bot.holder !== "agent";
+  }
+
+  /** @returns {boolean} */
+  get inControl() {
+    return this.live && this.#bot.holder === "you";
+  }
+
+  async refresh() {
+    if (!this.#bot.link) this.needs = await this.#bot.call("botscreen.needs").catch(() => this.needs);
+    await this.#bot.refresh();
+    this.#isBusy = false;
+    this.#onchange();
+  }
+
+  /** Call it after each change of the bot. */
+  follow() {
+    // The close can come before the news of the lease, which the retry then fetches.
+    this.isDisplaced &&= this.#isBusy || this.#bot.holder === "other";
+    this.#link?.setControl(this.inControl);
+    const isWanted = this.#bot.status?.running && this.#rpc.state === "open" && !this.lacksPackages && !this.isPrivate;
+    if (isWanted && !this.#link && !this.#isBusy && !this.needsReload && !this.#signal.aborted) this.#attach();
+  }
+
+  /** @param {string} reason */
+  takeOver(reason) {
+    this.#bot.act("display.lease.acquire", { viewer_id: this.viewerId, reason });
+  }
+
+  focus() {
+    this.#link?.focus();
+  }
+
+  async #attach() {
+    this.#isBusy = true;
+    try {
+      const Rfb = await loadNoVnc();
+      // The server gives the old id back if it is the holder's, and so control survives a reload.
+      /** @type {Observation} */
+      const observed = await this.#bot.call("display.observe", { viewer_id: loadViewer(this.#bot.key)?.id });
+      if (this.#signal.aborted) return;
+      this.viewerId = observed.viewer_id;
+      saveViewer(this.#bot.key, { id: observed.viewer_id, hash: observed.viewer_hash });
+      this.#link = new Link(Rfb, this.#target, observed.ticket, {
+        onlive: () => {
+          this.live = true;
+          this.#backoff.succeed();
+          this.#onchange();
+        },
+        onend: (code) => {
+          this.#retry();
+          this.isDisplaced ||= code === CONTROL_TAKEN;
+          this.#onchange();
+        },
+      });
+      this.#isBusy = false;
+      this.#bot.acceptLease(observed.lease);
+    } catch (error) {
+      // A browser never retries a module that failed to load, so only a reload can mend that.
+      this.needsReload = error instanceof TypeError || error instanceof SyntaxError;
+      if (this.needsReload) this.#bot.tell(describe(error));
+      else this.#retry();
+    }
+  }
+
+  #retry() {
+    this.#detach();
+    if (!this.#signal.aborted) this.#backoff.schedule(() => this.refresh());
+  }
+
+  #detach() {
+    this.#backoff.cancel();
+    this.#link?.close();
+    this.#link = null;
+    this.live = false;
+    this.#isBusy = true;
+  }
+}
