@@ -96,7 +96,7 @@ function toolCall({ name, context, status, arguments: input, result }) {
     "summary",
     {},
     mark,
-    element("code", {}, name),
+    element("code", { title: name }, name.replace(/^mcp__.+?__/, "")),
     element("span", { className: "quiet" }, context),
   );
   const details = [input, result].flatMap((text) => (text ? [element("pre", { tabIndex: 0 }, text)] : []));
