@@ -12,7 +12,7 @@ if [ -z "$(as_root docker images -q botscreen-test-base)" ]; then
   as_root rm "$tools/base.tar"
 fi
 previous=$(as_root docker images -q botscreen-test-sandbox)
-as_root env BOTSCREEN="${CARGO_TARGET_DIR:-target}/debug/botscreen" TAG=botscreen-test-sandbox docker/build-sandbox \
+as_root env BOTSCREEN="${BOTSCREEN:-${CARGO_TARGET_DIR:-target}/debug/botscreen}" TAG=botscreen-test-sandbox docker/build-sandbox \
   --quiet --network host --build-arg BASE=botscreen-test-base --build-arg CUA_DRIVER= --build-arg AGENT_BROWSER=
 [ "$previous" = "$(as_root docker images -q botscreen-test-sandbox)" ] || [ -z "$previous" ] ||
   as_root docker rmi "$previous" >/dev/null || true

@@ -294,7 +294,7 @@ mod tests {
             ),
             (
                 "browser:\n  # note\n  'cdp_url': old # mine\n  x: 1\n",
-                "browser:\n  # note\n  cdp_url: \"new\"\n  x: 1\n",
+                "browser:\n  # note\n  cdp_url: \"new\" # mine\n  x: 1\n",
             ),
             (
                 "browser:\n  x:\n    cdp_url: deep\n",
