@@ -15,18 +15,28 @@ pub(crate) struct Help {
     since: f64,
     /// The lease's epoch when the agent asked.
     epoch: Epoch,
+    /// The notify command has failed.
+    #[serde(default)]
+    unsent: bool,
 }
 
 impl Help {
     /// Call it under the lease's lock.
     pub(crate) fn ask(state: &StateDir, reason: &str, lease: &Lease) -> os::Result<()> {
-        let help = Self { reason: reason.to_owned(), since: os::unix_time(), epoch: lease.epoch };
+        let help =
+            Self { reason: reason.to_owned(), since: os::unix_time(), epoch: lease.epoch, unsent: false };
         file::save_record(&state.help_record(), &help)
+    }
+
+    /// Call it under the lease's lock.
+    pub(crate) fn mark_unsent(state: &StateDir, lease: &Lease) -> os::Result<()> {
+        let Some(help) = Self::pending(state, lease) else { return Ok(()) };
+        file::save_record(&state.help_record(), &Self { unsent: true, ..help })
     }
 
     /// Says whether asking for `reason` now would only repeat this request.
     pub(crate) fn is_like(&self, reason: &str) -> bool {
-        self.reason == reason && os::unix_time() - self.since < REPEAT_SECONDS
+        !self.unsent && self.reason == reason && os::unix_time() - self.since < REPEAT_SECONDS
     }
 
     pub(crate) fn pending(state: &StateDir, lease: &Lease) -> Option<Self> {

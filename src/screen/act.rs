@@ -24,13 +24,18 @@ pub(super) struct Awake<'a> {
 }
 
 impl Screen {
-    /// Acts for the person who has control. Their loss of it stops the action between two strokes.
-    pub(crate) fn perform_for(&self, viewer: &ViewerId, action: Action) -> Result<()> {
+    /// Acts for the person who has control. Their loss of it, or `is_cancelled`, stops the action between two strokes.
+    pub(crate) fn perform_for(
+        &self,
+        viewer: &ViewerId,
+        action: Action,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<()> {
         let lease = self.lease.read();
         if !lease.is_held_by(viewer) {
             return Err(Error::NotHolder);
         }
-        let outcome = self.perform(&self.awake(Presence::of(&self.state))?, &lease, action, &|| false);
+        let outcome = self.perform(&self.awake(Presence::of(&self.state))?, &lease, action, is_cancelled);
         outcome.map(drop).map_err(|error| if self.lease.read() == lease { error } else { Error::NotHolder })
     }
 
@@ -53,7 +58,7 @@ impl Screen {
         let _turn =
             action.is_input().then(|| file::lock(&self.state.input_lock(), TURN_PATIENCE)).transpose()?;
         // The turn may have been long in coming, and typing changes the keyboard before its first stroke.
-        if self.lease.read() != *lease {
+        if self.lease.read() != *lease || is_cancelled() {
             return Err(ActionError::Interrupted.into());
         }
         let last_touch = Cell::new(Instant::now());

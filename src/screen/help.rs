@@ -56,7 +56,12 @@ impl Screen {
         let notify = |command: String| {
             self.notify(&command, reason, &link).inspect_err(|error| tracing::warn!("{error}")).is_ok()
         };
-        Ok(Reach { notified: command.map(notify), link: summons.share_link.then_some(link) })
+        let notified = command.map(notify);
+        if notified == Some(false) {
+            let locked = self.lease.lock()?;
+            Help::mark_unsent(&self.state, &locked.read())?;
+        }
+        Ok(Reach { notified, link: summons.share_link.then_some(link) })
     }
 
     /// The agent's words reach the command only as variables, so no shell ever reads them as code.

@@ -34,6 +34,13 @@ pub(crate) fn parse_listen(text: &str) -> Result<Listen, &'static str> {
 
 pub(crate) fn parse_public_url(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/'))).ok();
+    // A proxy may keep the path or strip it, and with one of our own names we could not tell which.
+    let first = url.as_ref().and_then(|url| url.path_segments()?.next());
+    if matches!(first, Some("api" | "pane" | "novnc" | "terminal" | "metrics")) {
+        return Err(
+            "its path cannot begin with /api, /pane, /novnc, /terminal or /metrics, which are routes of ours",
+        );
+    }
     url.filter(|url| {
         matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none()
     })
@@ -111,6 +118,12 @@ impl Address {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_public_path_cannot_shadow_a_route() {
+        assert!(parse_public_url("https://bots.example/pane").is_err());
+        assert!(parse_public_url("https://bots.example/panes/api").is_ok());
+    }
 
     #[test]
     fn each_kind_of_bind_answers_to_its_own_names() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::fixture::{Machine, Mcp, Page, Rpc, Run, Server, Viewer, Witness, assert_has};
+use crate::fixture::{Machine, Mcp, Page, Rpc, Run, Server, Viewer, Witness, assert_has, wait_until};
 
 const LAPSED: &str = "4403 link expired or revoked";
 
@@ -97,7 +97,11 @@ fn a_link_expires_for_all_but_its_holder_and_a_revocation_ends_that_too() {
     holder.take_over();
     assert_eq!([bystander.closed(), bystander.rpc.closed()], [LAPSED; 2]);
     holder.type_text("a");
-    assert_has(&connect(&server, &brief).unwrap().refusal("display.observe", json!({})), "expired");
+    let mut latecomer = connect(&server, &brief).unwrap();
+    assert_has(&latecomer.refusal("display.observe", json!({})), "4403 link_lapsed");
+    Page::open(&machine, &format!("http://127.0.0.1:9120/#token={brief}"))
+        .wait_for_text("This link no longer works");
+    assert_eq!(latecomer.closed(), LAPSED);
 
     server.kill();
     server = Server::start(&machine);
@@ -111,8 +115,14 @@ fn a_link_expires_for_all_but_its_holder_and_a_revocation_ends_that_too() {
     let lasting = token(&machine, "--ttl 2d");
     let mut holder = view(&server, &lasting, "");
     holder.take_over();
+    let typing =
+        json!({"method": "botscreen.input", "params": {"viewer_id": holder.id, "text": "x".repeat(4096)}});
+    (0..3).for_each(|_| holder.rpc.send(&typing.to_string()));
+    wait_until("the typing to begin", || !witness.take().is_empty());
     machine.run("link --revoke-all").ok();
+    witness.take();
     assert_eq!([holder.closed(), holder.rpc.closed()], [LAPSED; 2]);
+    assert!(witness.take().len() <= 1, "only a stroke that had its permit may land");
     assert_eq!(
         (connect(&server, &lasting).err(), &machine.status()["lease"]["holder"]),
         (Some(403), &json!("human"))
@@ -159,4 +169,6 @@ fn a_call_for_help_runs_the_notify_command_once_with_the_bots_words_as_data() {
     let told = agent.call("ask_for_help", json!({"reason": "Another"})).ok();
     assert!(told.contains("could not be sent") && !told.contains("its-secret"), "{told}");
     assert_eq!(machine.status()["needs_you"]["reason"], "Another");
+    machine.configure("default", "notify_command: 'true'");
+    assert_has(&agent.call("ask_for_help", json!({"reason": "Another"})).ok(), "have been notified");
 }

@@ -129,6 +129,17 @@ fn i9_a_watcher_takes_over_and_pastes_chinese_text_and_emoji() {
     take_over(&page);
     page.chord(&[Key::Control.into(), Key::Shift.into(), 'V']);
     terminal.expect("密码 🔑 ok");
+
+    // This key pastes nothing on Linux, and must not claim the next paste for the screen.
+    page.chord(&[Key::Meta.into(), 'v']);
+    page.evaluate("document.body.appendChild(Object.assign(document.createElement('textarea'), {value: 'one\\ntwo'})).select()");
+    page.chord(&[Key::Control.into(), 'c']);
+    page.press("Type text");
+    page.chord(&[Key::Control.into(), 'v']);
+    page.wait_until("document.querySelector('dialog textarea').value === 'one\\ntwo'");
+    page.shoot("type-lines");
+    page.evaluate("document.querySelector('dialog .primary').click()");
+    terminal.expect("密码 🔑 okone\ntwo");
 }
 
 #[test]

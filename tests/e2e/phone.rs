@@ -66,6 +66,14 @@ fn i10_a_phone_follows_a_link_fetches_a_code_and_types_it() {
     phone.insert("好");
     terminal.expect("482910\x7f好");
     phone.shoot("phone-in-control");
+    phone.devtools("Input.imeSetComposition", json!({"text": "me", "selectionStart": 2, "selectionEnd": 2}));
+    phone.press("Tab");
+    terminal.expect("482910\x7f好me\t");
+
+    // A chat app's own browser forgets all of a tab that is closed.
+    phone.evaluate(&format!("sessionStorage.clear(), history.replaceState(null, '', {})", json!(link)));
+    phone.reload();
+    phone.wait_until(IN_CONTROL);
     assert_eq!(machine.status()["lease"], lease);
     phone.press("Hand back");
     phone.wait_for_text("The bot is in control");

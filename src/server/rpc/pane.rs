@@ -8,7 +8,7 @@ use super::wire::Fault;
 use crate::chat::{self, Bot};
 use crate::desktop::x11::Action;
 use crate::lease::ViewerId;
-use crate::link::Role;
+use crate::link::{Link, Role};
 use crate::screen::Status;
 use crate::server::feed::Feed;
 use crate::server::{blocking, markdown};
@@ -67,7 +67,9 @@ pub(super) async fn input(caller: &Caller, feed: &Feed, params: InputParams) -> 
         }
     };
     let _turn = caller.input_turn.lock().await;
-    Ok(feed.run(move |screen| screen.perform_for(&viewer, action)).await.map(|()| DONE)?)
+    let link = caller.link.clone();
+    let is_revoked = move || link.as_ref().is_some_and(Link::is_revoked);
+    Ok(feed.run(move |screen| screen.perform_for(&viewer, action, &is_revoked)).await.map(|()| DONE)?)
 }
 
 pub(super) async fn place_on_host(_: &Caller, feed: &Feed, _: NoParams) -> Result<Status, Fault> {

@@ -1,5 +1,7 @@
 //! What a client that has come through a link may do and hear. All that is not listed here is refused.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value};
 
 use super::caller::Caller;
@@ -14,6 +16,9 @@ const WATCHING: [&str; 2] = ["display.observe", "display.thumbnail"];
 const CONTROL: [&str; 4] =
     ["display.start", "display.lease.acquire", "display.lease.release", "botscreen.input"];
 
+/// How long a connection that is made after the expiry has to show that it is the holder's.
+const LATE_GRACE: Duration = Duration::from_secs(10);
+
 impl Caller {
     pub(super) fn check_scope(&self, method: &str, params: &Map<String, Value>) -> Result<(), Fault> {
         let Some(link) = &self.link else { return Ok(()) };
@@ -22,23 +27,23 @@ impl Caller {
         let lease = LeaseFile::new(link.profile.state()).read();
         // Past its time, the link serves the holder alone, who is known by their id.
         let viewer = text("viewer_id").and_then(ViewerId::claimed);
-        let refusal =
-            if !link.stands(&lease, |holder| ABOUT.contains(&method) || Some(holder) == viewer.as_ref()) {
-                "this link has expired or been revoked"
-            } else if text("profile").is_some_and(|name| !name.eq_ignore_ascii_case(link.profile.name())) {
-                "this link is for another bot"
-            } else if params.get("force").is_some_and(|force| force == true) {
-                "a link cannot force anything"
-            } else if link.role == Role::Watch && method == "display.observe" && !lease.agent_may_act() {
-                "a person has control of this screen (human_has_control)"
-            } else if ABOUT.contains(&method)
-                || WATCHING.contains(&method)
-                || (link.role == Role::Control && CONTROL.contains(&method))
-            {
-                return Ok(());
-            } else {
-                "this link does not allow that"
-            };
+        if !link.stands(&lease, |holder| ABOUT.contains(&method) || Some(holder) == viewer.as_ref()) {
+            return Err(Fault::link_lapsed());
+        }
+        let refusal = if text("profile").is_some_and(|name| !name.eq_ignore_ascii_case(link.profile.name())) {
+            "this link is for another bot"
+        } else if params.get("force").is_some_and(|force| force == true) {
+            "a link cannot force anything"
+        } else if link.role == Role::Watch && method == "display.observe" && !lease.agent_may_act() {
+            "a person has control of this screen (human_has_control)"
+        } else if ABOUT.contains(&method)
+            || WATCHING.contains(&method)
+            || (link.role == Role::Control && CONTROL.contains(&method))
+        {
+            return Ok(());
+        } else {
+            "this link does not allow that"
+        };
         Err(Fault::forbidden(refusal))
     }
 
@@ -48,8 +53,10 @@ impl Caller {
 
     /// Returns when the connection has to end because its link has.
     pub(super) async fn lapse(&self) {
-        // One that is made after the expiry has had no time to show that it is the holder's.
-        let is_late = self.link.as_ref().is_some_and(|link| link.time_left().is_zero());
-        self.app.news.lapse(self.link.as_ref(), |holder| is_late || self.owns(holder)).await;
+        let (news, link) = (&self.app.news, self.link.as_ref());
+        if link.is_some_and(|link| link.time_left().is_zero()) {
+            tokio::time::timeout(LATE_GRACE, news.lapse(link, |_| true)).await.ok();
+        }
+        news.lapse(link, |holder| self.owns(holder)).await;
     }
 }

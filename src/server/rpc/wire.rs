@@ -53,6 +53,13 @@ impl Fault {
         Self::new(4403, cause)
     }
 
+    pub(super) fn link_lapsed() -> Self {
+        Self {
+            data: Some(Detail { code: "link_lapsed" }),
+            ..Self::forbidden("this link has expired or been revoked")
+        }
+    }
+
     pub(super) fn unknown_viewer() -> Self {
         Self::viewer_mismatch("this connection was not given that viewer id; call display.observe first")
     }

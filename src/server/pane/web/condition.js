@@ -85,5 +85,5 @@ function stopped(bot, { last_stop: stop }) {
  * @returns {string}
  */
 export function sentence(text) {
-  return text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<=[^.?!])$/, ".");
+  return text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<=[^.?!。？！])$/, ".");
 }

@@ -29,7 +29,8 @@ export function saveToken(token) {
  * @returns {Viewer | null}
  */
 export function loadViewer(profileKey) {
-  return JSON.parse(sessionStorage.getItem(`botscreen viewer ${profileKey}`) ?? "null");
+  const key = viewerKey(profileKey);
+  return JSON.parse(sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "null");
 }
 
 /**
@@ -37,7 +38,25 @@ export function loadViewer(profileKey) {
  * @param {Viewer} viewer
  */
 export function saveViewer(profileKey, viewer) {
-  sessionStorage.setItem(`botscreen viewer ${profileKey}`, JSON.stringify(viewer));
+  sessionStorage.setItem(viewerKey(profileKey), JSON.stringify(viewer));
+}
+
+/**
+ * Lets the viewer outlive the tab. A chat app's own browser closes it when the person goes to fetch a code.
+ * @param {string} profileKey
+ */
+export function keepViewer(profileKey) {
+  localStorage.setItem(viewerKey(profileKey), JSON.stringify(loadViewer(profileKey)));
+}
+
+/**
+ * Each link has viewers of its own. The key has the link's tag, which opens nothing by itself.
+ * @param {string} profileKey
+ * @returns {string}
+ */
+function viewerKey(profileKey) {
+  const token = sessionStorage.getItem(TOKEN) ?? "";
+  return `botscreen viewer ${profileKey} ${token.startsWith("link1.") ? token.split(".")[4] : ""}`;
 }
 
 /**

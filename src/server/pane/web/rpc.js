@@ -73,6 +73,13 @@ export class Rpc {
     if (this.state === "open") this.#send({ id, result });
   }
 
+  /** Hangs up for good, since our credential is of no more use. */
+  giveUp() {
+    if (this.#socket) Object.assign(this.#socket, { onmessage: null, onclose: null }).close();
+    this.#socket = null;
+    this.#enter("refused");
+  }
+
   /** @param {object} frame */
   #send(frame) {
     this.#socket?.send(JSON.stringify({ jsonrpc: "2.0", ...frame }));
@@ -96,7 +103,7 @@ export class Rpc {
     } else if (method) {
       this.#emit(method, { ...params, id });
     } else {
-      if (error) this.#calls.get(id)?.reject(new Error(error.message));
+      if (error) this.#calls.get(id)?.reject(new Error(error.message, { cause: error.data?.code }));
       else this.#calls.get(id)?.resolve(result);
       this.#calls.delete(id);
     }

@@ -1,9 +1,9 @@
 // The strip under the picture: its size, and for the holder, the ways to type that a keyboard lacks.
 
-import { confirmed } from "../dialog.js";
 import { button, byId, element, iconButton, update } from "../dom.js";
 import { icon } from "../icons.js";
 import { words } from "../words/index.js";
+import { askForText } from "./text.js";
 
 /** @import { Bot } from "../bot.js" */
 /** @import { IconName } from "../icons.js" */
@@ -33,9 +33,6 @@ const KEYS = {
 };
 
 const ZOOM_STEP = 1.5;
-
-/** The server's limit. */
-const MAX_TEXT = 4096;
 
 export class Controls {
   #keys = element("div", { className: "keys", role: "group", ariaLabel: words.keys });
@@ -107,21 +104,7 @@ export class Controls {
   }
 
   async #askForText() {
-    // A password manager fills a password field, and an IME works only in a plain one.
-    const field = element("input", {
-      type: "password",
-      autocomplete: "current-password",
-      ariaLabel: words.text,
-      maxLength: MAX_TEXT,
-      autocapitalize: "off",
-      spellcheck: false,
-    });
-    const reveal = element("input", { type: "checkbox" });
-    reveal.onchange = () => Object.assign(field, { type: reveal.checked ? "text" : "password" }).focus();
-    if (await confirmed(words.typeText, words.typeTextDetail, field, element("label", {}, reveal, words.showText))) {
-      this.#input.type(field.value);
-    }
-    field.value = "";
+    this.#input.type(await askForText());
     this.#stream.focus();
   }
 

@@ -19,6 +19,7 @@ export class Input {
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: false,
+    value: PADDING,
   });
 
   #bot;
@@ -46,9 +47,12 @@ export class Input {
     if (text) this.#send({ text });
   }
 
-  /** @param {string[]} keys by their names in X, such as "ctrl+w" */
-  press(...keys) {
-    if (keys.length > 0) this.#send({ keys });
+  /** @param {string} key by its name in X, such as "ctrl+w" */
+  press(key) {
+    // A word that the soft keyboard is still composing was typed first.
+    this.#catchUp();
+    this.#reset();
+    this.#send({ keys: [key] });
   }
 
   /** @param {object} input */
@@ -66,7 +70,7 @@ export class Input {
     while (same < before.length && before[same] === now[same]) same++;
     // A program deletes a whole emoji or accented letter at one press.
     const deleted = [...new Intl.Segmenter().segment(before.slice(same).join(""))];
-    this.press(...deleted.map(() => "BackSpace"));
+    if (deleted.length > 0) this.#send({ keys: deleted.map(() => "BackSpace") });
     this.type(now.slice(same).join(""));
     this.#sent = this.field.value;
     if (this.#sent.endsWith("\n") || this.#sent === "") this.#reset();

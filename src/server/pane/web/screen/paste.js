@@ -35,7 +35,7 @@ export function forwardPastes(target, rfb, signal) {
   /** @param {ClipboardEvent} event */
   function onPaste(event) {
     // Chromium raises two paste events for Ctrl+Shift+V.
-    if (!shortcut) return;
+    if (!shortcut || document.activeElement !== shortcut.target) return;
     event.preventDefault();
     const text = event.clipboardData?.getData("text/plain");
     if (text) rfb.clipboardPasteFrom(text);
@@ -49,11 +49,13 @@ export function forwardPastes(target, rfb, signal) {
     shortcut = null;
   }
 
-  function onBlur() {
+  function onCopyOutside() {
     copiedInside = false;
   }
 
   target.addEventListener("keydown", onKeyDown, { capture: true, signal });
   document.addEventListener("paste", onPaste, { signal });
-  window.addEventListener("blur", onBlur, { signal });
+  // noVNC cancels the keys of a copy inside the screen, so those raise neither event.
+  for (const type of ["copy", "cut"]) document.addEventListener(type, onCopyOutside, { signal });
+  window.addEventListener("blur", onCopyOutside, { signal });
 }

@@ -1,7 +1,7 @@
 // Our view of one screen: it keeps a link to it open for as long as it runs. It draws nothing.
 
 import { Backoff } from "../backoff.js";
-import { loadViewer, saveViewer } from "../credentials.js";
+import { keepViewer, loadViewer, saveViewer } from "../credentials.js";
 import { describe } from "../rpc.js";
 import { CONTROL_TAKEN, Link, loadNoVnc } from "./link.js";
 
@@ -91,6 +91,7 @@ export class Stream {
 
   /** @param {string} reason */
   takeOver(reason) {
+    if (this.#bot.link) keepViewer(this.#bot.key);
     this.#bot.act("display.lease.acquire", { viewer_id: this.viewerId, reason });
   }
 
@@ -123,6 +124,8 @@ export class Stream {
       this.#isBusy = false;
       this.#bot.acceptLease(observed.lease);
     } catch (error) {
+      // An expired link lets us connect while another person holds control through it.
+      if (error instanceof Error && error.cause === "link_lapsed") return this.#rpc.giveUp();
       // A browser never retries a module that failed to load, so only a reload can mend that.
       this.needsReload = error instanceof TypeError || error instanceof SyntaxError;
       if (this.needsReload) this.#bot.tell(describe(error));
