@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::hermes::StateDir;
 use crate::lease::{Help, Lease};
 use crate::os::{self, Step, file};
+use crate::tally::Tally;
 
 /// A full file replaces the one before it, so the history takes at most twice this.
 const MAX_FILE: u64 = 128 * 1024;
@@ -30,11 +31,14 @@ pub(crate) struct Entry {
     pub(crate) event: Event,
     pub(crate) viewer_hash: Option<String>,
     pub(crate) reason: String,
+    /// Set on a crash after which the keeper starts again what has crashed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) restarts: bool,
 }
 
 impl Entry {
     pub(crate) fn now(event: Event, reason: impl Into<String>) -> Self {
-        Self { time: os::unix_time(), event, viewer_hash: None, reason: reason.into() }
+        Self { time: os::unix_time(), event, viewer_hash: None, reason: reason.into(), restarts: false }
     }
 
     /// A change of holder. It names the person who took over, or the one whose hold ended.
@@ -50,6 +54,11 @@ impl Entry {
     pub(crate) fn record(&self, state: &StateDir) {
         if let Err(error) = append(&state.history(), &file::encode_record(self)) {
             tracing::warn!("{error}");
+        }
+        if self.event == Event::Takeover {
+            Tally::update(state, |tally| tally.takeovers += 1);
+        } else if self.restarts {
+            Tally::update(state, |tally| tally.restarts += 1);
         }
     }
 }

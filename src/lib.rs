@@ -6,6 +6,8 @@
 
 // Doors
 mod cli;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod mcp;
 mod server;
 
@@ -28,5 +30,6 @@ mod lease;
 mod link;
 mod os;
 mod rfb;
+mod tally;
 
 pub use cli::run;

@@ -112,6 +112,10 @@ impl Link {
         !self.is_revoked() && (!self.time_left().is_zero() || is_in_use())
     }
 
+    pub(crate) fn tag(&self) -> &str {
+        &self.tag
+    }
+
     pub(crate) fn mint_viewer(&self) -> ViewerId {
         ViewerId::mint_after(&self.tag)
     }

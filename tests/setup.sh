@@ -35,3 +35,11 @@ from_conda_forge() {
   shift
   micromamba create -qy -p "$folder" -c conda-forge "$@"
 }
+
+# Builds as ourselves, and runs what was built as root.
+cargo_as_root() {
+  subcommand=$1
+  shift
+  [ "$(id -u)" -eq 0 ] || set -- --config "target.'cfg(all())'.runner = 'sudo -E'" "$@"
+  BOTSCREEN_TEST_TOOLS="$tools" cargo "$subcommand" --locked "$@"
+}

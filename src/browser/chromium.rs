@@ -18,7 +18,7 @@ use crate::os::{self, Step};
 
 pub(super) const PIPE_FLAG: &str = "--remote-debugging-pipe";
 
-const FLAGS: [&str; 13] = [
+const FLAGS: [&str; 12] = [
     PIPE_FLAG,
     // With the `restore_on_startup` preference, this keeps session cookies across a restart.
     "--restore-last-session",
@@ -33,10 +33,12 @@ const FLAGS: [&str; 13] = [
     "--disable-back-forward-cache",
     "--disable-background-networking",
     "--disk-cache-size=268435456",
-    "--disable-gpu",
     "--ozone-platform=x11",
     "--start-maximized",
 ];
+
+/// There is no GPU, so WebGL is drawn in software, which Chromium does only when told to.
+const WEBGL_FLAGS: [&str; 2] = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"];
 
 /// With less in `/dev/shm` than this, a few heavy pages fill it and their tabs crash.
 const ENOUGH_SHARED_MEMORY: u64 = 1 << 30;
@@ -63,23 +65,25 @@ pub(super) struct Chromium {
 impl Chromium {
     /// Returns once it answers. It runs in its sandbox unless that has just been seen to fail, which
     /// covers containers, AppArmor and kernels without user namespaces alike.
-    pub(super) async fn launch(browser: &Browser) -> Result<Self, LaunchError> {
+    pub(super) async fn launch(browser: &Browser, webgl: bool) -> Result<Self, LaunchError> {
         preferences::complete(&browser.data)?;
         // Chromium never runs its sandbox as root.
         let sandbox = !nix::unistd::geteuid().is_root();
-        match Self::attempt(browser, sandbox).await {
+        let graphics = if webgl { &WEBGL_FLAGS[..] } else { &["--disable-gpu"] };
+        match Self::attempt(browser, graphics, sandbox).await {
             Err(LaunchError::Died(words))
                 if sandbox && ["sandbox", "zygote"].iter().any(|sign| words.contains(sign)) =>
             {
                 tracing::warn!("Chromium's sandbox does not work here, so it runs without one");
-                Self::attempt(browser, false).await
+                Self::attempt(browser, graphics, false).await
             }
             outcome => outcome,
         }
     }
 
-    async fn attempt(browser: &Browser, sandbox: bool) -> Result<Self, LaunchError> {
-        let (mut chromium, output) = Self::spawn(browser, sandbox).step("run", &browser.executable)?;
+    async fn attempt(browser: &Browser, graphics: &[&str], sandbox: bool) -> Result<Self, LaunchError> {
+        let (mut chromium, output) =
+            Self::spawn(browser, graphics, sandbox).step("run", &browser.executable)?;
         let greeting = async {
             chromium.send(r#"{"id":0,"method":"Browser.getVersion"}"#).await;
             chromium.receive().await
@@ -94,7 +98,11 @@ impl Chromium {
         ))
     }
 
-    fn spawn(browser: &Browser, sandbox: bool) -> std::io::Result<(Self, JoinHandle<String>)> {
+    fn spawn(
+        browser: &Browser,
+        graphics: &[&str],
+        sandbox: bool,
+    ) -> std::io::Result<(Self, JoinHandle<String>)> {
         let ((commands, their_input), (their_output, messages)) = (pipe::pipe()?, pipe::pipe()?);
         let shared_memory = nix::sys::statvfs::statvfs("/dev/shm")
             .map_or(0, |shm| shm.blocks_available() * shm.fragment_size());
@@ -105,6 +113,7 @@ impl Chromium {
         command
             .arg(data_flag)
             .args(FLAGS)
+            .args(graphics)
             .args((!sandbox).then_some("--no-sandbox"))
             .args((shared_memory < ENOUGH_SHARED_MEMORY).then_some("--disable-dev-shm-usage"))
             .stdin(Stdio::null())

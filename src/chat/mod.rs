@@ -8,6 +8,8 @@ mod connection;
 mod dialect;
 mod events;
 mod fold;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 pub(crate) mod gateway;
 mod link;
 mod model;

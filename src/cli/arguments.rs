@@ -193,6 +193,8 @@ pub(super) enum Role {
     Gate {
         #[arg(long)]
         show: bool,
+        #[arg(long)]
+        webgl: bool,
     },
     DockIcon {
         keeper: i32,

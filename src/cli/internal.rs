@@ -17,7 +17,7 @@ pub(super) fn run(role: Role) -> anyhow::Result<()> {
         Role::Anchor { screen, tenant } => tether::anchor::run(&screen, &tenant)?,
         Role::Identify { exact } => say!("{}", place::identity(exact)?)?,
         Role::AwaitDesktop => Display::connect_here()?.await_desktop(&StateDir::here())?,
-        Role::Gate { show } => gate::run(show)?,
+        Role::Gate { show, webgl } => gate::run(show, webgl)?,
         Role::DockIcon { keeper } => keeper::press_dock_icon(keeper),
         Role::Tidy => Display::connect_here()?.tidy()?,
     }

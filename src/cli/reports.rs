@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::arguments::Format;
 use super::output::{self, inert, say};
-use crate::desktop::State;
 use crate::desktop::keeper::StopCause;
+use crate::desktop::{Census, State};
 use crate::hermes::Root;
 use crate::history::{Entry, Event};
 use crate::lease::{Holder, Lease};
@@ -88,7 +88,11 @@ pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
         status: Status,
         memory_mb: Option<u64>,
     }
-    let row = |screen: Screen| Row { status: screen.status(), memory_mb: screen.memory_mb() };
+    let census = Census::take();
+    let row = |screen: Screen| Row {
+        status: screen.status(),
+        memory_mb: screen.memory(&census).map(|bytes| bytes >> 20),
+    };
     // Side by side, so that a sandbox which does not answer holds up no other row.
     let rows: Vec<_> = std::thread::scope(|scope| {
         let asked: Vec<_> =
@@ -121,7 +125,7 @@ pub(super) fn history(screen: &Screen, format: Format) -> anyhow::Result<()> {
     if format.json {
         return output::json(&entries);
     }
-    let cells = entries.into_iter().map(|Entry { time, event, viewer_hash, reason }| {
+    let cells = entries.into_iter().map(|Entry { time, event, viewer_hash, reason, .. }| {
         let time = jiff::SignedDuration::try_from_secs_f64(time)
             .and_then(jiff::Timestamp::from_duration)
             .unwrap_or_default();

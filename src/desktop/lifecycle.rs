@@ -43,7 +43,7 @@ pub(crate) fn await_state(
         }
         let Some(watch) = &watch else {
             // Look once more after the watch is set, or a change in between would be missed.
-            watch.insert(Watch::new()?).folder(state.path())?;
+            watch = Some(Watch::over(&[state.path()])?);
             continue;
         };
         let owner = presence.owner.as_ref().and_then(Owner::process).map(AsFd::as_fd);
@@ -82,9 +82,15 @@ pub(crate) fn end(state: &StateDir, owner: Option<Owner>) {
 
 /// Clears away the processes and files of a screen that has no owner.
 pub(crate) fn repair(state: &StateDir) {
-    processes::end_all(state, None);
+    let unfinished = Record::load(state).filter(|record| record.state != State::Stopped);
+    // The search takes longer with every process on the machine, so a screen that ended well is spared it.
+    if unfinished.is_some()
+        || [state.launcher_pid(), state.env(), state.rfb_socket()].iter().any(|path| path.exists())
+    {
+        processes::end_all(state, None);
+    }
     processes::unpublish(state);
-    if let Some(record) = Record::load(state).filter(|record| record.state != State::Stopped) {
+    if let Some(record) = unfinished {
         record_stop(state, record.last_stop());
     }
 }

@@ -20,9 +20,7 @@ pub(crate) fn copy_log(
     let path = state.log();
     let watch = if follow {
         state.create()?;
-        let watch = Watch::new()?;
-        watch.writes(state.path())?;
-        Some(watch)
+        Some(Watch::writes(state.path())?)
     } else {
         None
     };

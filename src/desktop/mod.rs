@@ -1,5 +1,6 @@
 //! The inside of a screen: its keeper, Xvnc and Xfce, and X11 access to them.
 
+mod census;
 mod display;
 mod environment;
 mod exec;
@@ -14,6 +15,7 @@ pub(crate) mod x11;
 mod xauthority;
 mod xfce;
 
+pub(crate) use census::Census;
 pub(crate) use display::{DisplayNumber, runtime_folder};
 pub(crate) use environment::{FOREIGN, MARKER, Published};
 pub(crate) use exec::{bound_command, exec_failure};

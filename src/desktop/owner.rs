@@ -28,6 +28,11 @@ pub(crate) enum State {
     Unreachable,
 }
 
+impl State {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Starting, Self::Running, Self::Recovering, Self::Stopping, Self::Stopped, Self::Unreachable];
+}
+
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

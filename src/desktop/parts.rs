@@ -86,6 +86,7 @@ pub(super) struct Setting {
     pub(super) state: StateDir,
     pub(super) profile: String,
     pub(super) geometry: Geometry,
+    pub(super) webgl: bool,
     pub(super) display: DisplayNumber,
     pub(super) bus: String,
     pub(super) is_guest: bool,
@@ -114,8 +115,10 @@ fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Co
         .arg("-UseBlacklist=0")
         // No viewer ever gets the clipboard.
         .args(["-SendCutText=0", "-SendPrimary=0", "-MaxCutText", &MAX_CLIPBOARD.to_string()])
-        // Never blank, never reset when the last client leaves, and do not load Mesa.
-        .args(["-s", "0", "-noreset", "-extension", "GLX"])
+        // Never blank, and never reset when the last client leaves.
+        .args(["-s", "0", "-noreset"])
+        // GLX loads Mesa, which is most of what a plain Xvnc takes.
+        .args([if setting.webgl { "+extension" } else { "-extension" }, "GLX"])
         // The `Input` log would name each typed character that is not on the US keyboard.
         .args(["-Log", "*:stderr:0,Input::0"]);
     if !display::socket_folder_is_writable() {

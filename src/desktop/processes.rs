@@ -1,10 +1,9 @@
-//! The processes that belong to a screen: finding them, and ending them in good order.
+//! Ending the processes of a screen in good order.
 
-use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::environment::{MARKER, Published};
-use super::{DisplayNumber, Owner, owner};
+use super::environment::Published;
+use super::{Census, DisplayNumber};
 use crate::browser;
 use crate::hermes::StateDir;
 use crate::os::file;
@@ -18,56 +17,9 @@ const X_SERVER_GRACE: Duration = Duration::from_millis(400);
 /// How often to look again for processes that were forked while their parents were being ended.
 const SWEEPS: usize = 5;
 
-/// Every process of the screen but the caller: those that carry its marker, its X server, and
-/// whatever descends from them or shares the group of `leader`.
-///
-/// Another screen that was started from this one's terminal has a marker of its own, and is left out.
+/// Every process of the screen but the caller.
 pub(crate) fn members(state: &StateDir, leader: Option<&Process>) -> Vec<Process> {
-    family(state, leader, |_| false)
-}
-
-fn family(state: &StateDir, leader: Option<&Process>, also: impl Fn(&Process) -> bool) -> Vec<Process> {
-    let identity = state.identity();
-    let group = leader.map(Process::pid);
-    let mut found = Vec::new();
-    let mut children: HashMap<i32, Vec<(i32, u64)>> = HashMap::new();
-    for process in Process::all() {
-        let Some(stat) = process.stat() else { continue };
-        let marker = process.variable(MARKER);
-        let belongs = match &marker {
-            Some(marker) => marker.to_str() == identity.as_deref(),
-            None => Some(stat.pgrp) == group || owner::serves(&process, state) || also(&process),
-        };
-        if belongs {
-            found.push((stat.pid, stat.starttime));
-        } else if marker.is_none() {
-            children.entry(stat.ppid).or_default().push((stat.pid, stat.starttime));
-        }
-    }
-
-    let mut members = Vec::new();
-    let mut seen = HashSet::from([std::process::id().cast_signed()]);
-    while let Some((pid, started)) = found.pop() {
-        found.extend(children.remove(&pid).unwrap_or_default());
-        let same = |process: &Process| process.stat().is_some_and(|stat| stat.starttime == started);
-        members.extend(Process::open(pid).filter(|process| seen.insert(pid) && same(process)));
-    }
-    members
-}
-
-/// The screen's memory in bytes, with shared pages counted once. It includes what the agent has
-/// opened on the screen.
-pub(crate) fn memory(state: &StateDir) -> Option<u64> {
-    let is_guest = |process: &Process| {
-        let cookie = process.variable("XAUTHORITY");
-        cookie.is_some_and(|path| owner::names(process, path.as_ref(), state, &state.xauthority()))
-    };
-    Some(
-        family(state, Some(Owner::find(state)?.process()?), is_guest)
-            .iter()
-            .filter_map(Process::memory)
-            .sum(),
-    )
+    Census::take().family(state, leader, |_| false)
 }
 
 /// Kills every process of the screen but the caller, with no warning.

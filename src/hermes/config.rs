@@ -24,6 +24,8 @@ pub(crate) enum ConfigError {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Config {
     pub(crate) geometry: Geometry,
+    /// GLX, and software WebGL in the browser.
+    pub(crate) webgl: bool,
     pub(crate) auto_start: bool,
     /// Zero turns the check off.
     pub(crate) min_free_memory_mb: u64,
@@ -47,6 +49,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             geometry: Geometry::default(),
+            webgl: false,
             auto_start: false,
             min_free_memory_mb: 1536,
             idle_stop: Some(Duration::from_mins(30)),
@@ -96,6 +99,7 @@ impl Config {
         let default = Self::default();
         Ok(Self {
             geometry: ours.take("geometry", Geometry::ACCEPTED, Geometry::parse)?.unwrap_or(default.geometry),
+            webgl: ours.take("webgl", "true or false", switch)?.unwrap_or(default.webgl),
             auto_start: ours.take("auto_start", "true or false", switch)?.unwrap_or(default.auto_start),
             min_free_memory_mb: ours
                 .take("min_free_memory_mb", "a number of megabytes, or 0 for no check", megabytes)?

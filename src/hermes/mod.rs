@@ -4,6 +4,8 @@
 mod card;
 mod config;
 mod edit;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod geometry;
 mod marker;
 mod profile;

@@ -42,6 +42,7 @@ impl StateDir {
         keeper_record: "keeper.json",
         epoch_record: "epoch.json",
         history: "history.jsonl",
+        tally_record: "tally.json",
         devtools_record: "devtools.json",
         help_record: "help.json",
         agent_record: "agent.json",

@@ -74,6 +74,16 @@ pub(crate) fn is_printable(character: char) -> bool {
     !character.is_control() || matches!(character, '\n' | '\t')
 }
 
+/// Raises our soft limit of open files to `wanted`, or as far as the hard limit allows.
+pub(crate) fn allow_open_files(wanted: u64) {
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+    let raised = getrlimit(RLIMIT_NOFILE)
+        .and_then(|(soft, hard)| setrlimit(RLIMIT_NOFILE, wanted.clamp(soft, hard), hard));
+    if let Err(error) = raised {
+        tracing::warn!(%error, "cannot raise the limit of open files");
+    }
+}
+
 /// Hands a socket over to the runtime that we are on.
 pub(crate) fn asynchronous(socket: std::os::unix::net::UnixStream) -> io::Result<tokio::net::UnixStream> {
     socket.set_nonblocking(true)?;

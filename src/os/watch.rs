@@ -1,59 +1,95 @@
 //! News of changes in folders, through inotify. News only says where to look: the files are the truth.
+//!
+//! A user has 128 inotify instances by default, and each desktop's programs take some. With none left,
+//! a watch is a timer, whose every tick says that anything may have changed.
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
+use std::time::Duration;
 
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify, InotifyEvent, WatchDescriptor};
+use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 
 use super::{Result, Step};
 
+const TICK: Duration = Duration::from_millis(500);
+
+/// Entries that appear, go, are saved or are touched.
+const ENTRIES: AddWatchFlags = AddWatchFlags::IN_CREATE
+    .union(AddWatchFlags::IN_DELETE)
+    .union(AddWatchFlags::IN_MOVE)
+    .union(AddWatchFlags::IN_CLOSE_WRITE)
+    .union(AddWatchFlags::IN_ATTRIB);
+
+/// It can be read when there is news.
 #[derive(Debug)]
-pub(crate) struct Watch(Inotify);
+pub(crate) enum Watch {
+    Inotify(Inotify),
+    Timer(TimerFd),
+}
 
 impl Watch {
-    pub(crate) fn new() -> Result<Self> {
-        let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK);
-        Ok(Self(inotify.step("start", "inotify (see sysctl fs.inotify.max_user_instances)")?))
-    }
-
-    /// A watch on some folders, for those who can do without one.
-    pub(crate) fn over(folders: &[&Path]) -> Option<Self> {
-        let watch = Self::new().and_then(|watch| {
-            folders.iter().try_for_each(|folder| watch.folder(folder).map(drop)).map(|()| watch)
-        });
-        watch.inspect_err(|error| tracing::warn!("{error}")).ok()
-    }
-
-    /// Takes all pending news, as a test of whether it names a file.
-    pub(crate) fn changes(watch: Option<&Self>) -> impl Fn(&Path) -> bool + use<> {
-        let names: Vec<_> = watch.into_iter().flat_map(Self::drain).filter_map(|event| event.name).collect();
-        move |path| names.iter().any(|name| Some(name.as_os_str()) == path.file_name())
-    }
-
-    /// Reports entries of a folder that appear, go, are saved or are touched.
-    pub(crate) fn folder(&self, path: &Path) -> Result<WatchDescriptor> {
-        let events = AddWatchFlags::IN_CREATE
-            | AddWatchFlags::IN_DELETE
-            | AddWatchFlags::IN_MOVE
-            | AddWatchFlags::IN_CLOSE_WRITE
-            | AddWatchFlags::IN_ATTRIB;
-        self.0.add_watch(path, events).step("watch", path)
+    /// Reports entries of these folders that appear, go, are saved or are touched.
+    pub(crate) fn over(folders: &[&Path]) -> Result<Self> {
+        Self::of(folders, ENTRIES)
     }
 
     /// Reports every write to a file in a folder.
-    pub(crate) fn writes(&self, path: &Path) -> Result<WatchDescriptor> {
-        let events = AddWatchFlags::IN_MODIFY | AddWatchFlags::IN_CREATE;
-        self.0.add_watch(path, events).step("watch", path)
+    pub(crate) fn writes(folder: &Path) -> Result<Self> {
+        Self::of(&[folder], AddWatchFlags::IN_MODIFY | AddWatchFlags::IN_CREATE)
     }
 
-    /// Takes all pending news, without waiting.
-    pub(crate) fn drain(&self) -> Vec<InotifyEvent> {
-        std::iter::from_fn(|| self.0.read_events().ok()).flatten().collect()
+    fn of(folders: &[&Path], events: AddWatchFlags) -> Result<Self> {
+        let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK).and_then(|inotify| {
+            folders
+                .iter()
+                .try_for_each(|folder| inotify.add_watch(*folder, events).map(drop))
+                .map(|()| inotify)
+        });
+        inotify.map(Self::Inotify).or_else(|error| {
+            tracing::debug!(%error, "cannot use inotify");
+            let flags = TimerFlags::TFD_CLOEXEC | TimerFlags::TFD_NONBLOCK;
+            let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, flags).step("start", "a timer")?;
+            timer
+                .set(Expiration::Interval(TICK.into()), TimerSetTimeFlags::empty())
+                .step("set", "a timer")?;
+            Ok(Self::Timer(timer))
+        })
+    }
+
+    /// Adds a folder, if it is there.
+    pub(crate) fn add(&self, folder: &Path) -> Option<WatchDescriptor> {
+        let Self::Inotify(inotify) = self else { return None };
+        inotify.add_watch(folder, ENTRIES).ok()
+    }
+
+    /// Takes all pending news, without waiting. `None` means that anything may have changed.
+    pub(crate) fn drain(&self) -> Option<Vec<InotifyEvent>> {
+        match self {
+            Self::Inotify(inotify) => {
+                let events: Vec<_> = std::iter::from_fn(|| inotify.read_events().ok()).flatten().collect();
+                (!events.iter().any(|event| event.mask.contains(AddWatchFlags::IN_Q_OVERFLOW)))
+                    .then_some(events)
+            }
+            Self::Timer(timer) => nix::unistd::read(timer, &mut [0; 8]).is_err().then(Vec::new),
+        }
+    }
+
+    /// Takes all pending news, as a test of whether a file may have changed.
+    pub(crate) fn changes(&self) -> impl Fn(&Path) -> bool + use<> {
+        let events = self.drain();
+        move |path| {
+            let names = |event: &InotifyEvent| event.name.as_deref() == path.file_name();
+            events.as_ref().is_none_or(|events| events.iter().any(names))
+        }
     }
 }
 
 impl AsFd for Watch {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        match self {
+            Self::Inotify(inotify) => inotify.as_fd(),
+            Self::Timer(timer) => timer.as_fd(),
+        }
     }
 }

@@ -11,6 +11,7 @@ pub(crate) struct Gate {
     framer: Framer,
     held: Held,
     output: Vec<Vec<u8>>,
+    dropped: u64,
 }
 
 impl Gate {
@@ -34,6 +35,7 @@ impl Gate {
                     if *holds_lease {
                         self.held.pass(kind, message, &mut self.output);
                     } else {
+                        self.dropped += 1;
                         self.let_go();
                     }
                 }
@@ -45,6 +47,11 @@ impl Gate {
     /// Releases every key and button that the viewer has down.
     pub(crate) fn let_go(&mut self) {
         self.output.extend(self.held.release());
+    }
+
+    /// How many input messages have been refused since the last call.
+    pub(crate) fn poll_dropped(&mut self) -> u64 {
+        std::mem::take(&mut self.dropped)
     }
 
     /// Whole messages for Xvnc, in order. Give each its own `write`: TigerVNC loses its place in

@@ -6,6 +6,8 @@
 
 mod encodings;
 mod framer;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod gate;
 mod held;
 #[cfg(test)]

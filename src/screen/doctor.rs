@@ -16,6 +16,7 @@ use crate::desktop::{self, State};
 use crate::hermes::Config;
 use crate::lease::Holder;
 use crate::os::file::MAX_SOCKET_PATH;
+use crate::os::watch::Watch;
 
 /// The oldest that we test.
 const MIN_TIGERVNC: (u32, u32) = (1, 12);
@@ -61,6 +62,7 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
         ("config", Some(settings(screen, config.as_ref()))),
         ("sandbox", sandbox(&status)),
         ("memory", on_host(&|| Some(memory(config.as_ref().unwrap_or(&Config::default()))))),
+        ("inotify", inotify()),
         ("permissions", Some(permissions(screen))),
         ("socket", on_host(&|| Some(socket(screen)))),
         ("screen", Some(condition(&status))),
@@ -191,6 +193,15 @@ fn memory(config: &Config) -> Verdict {
         (Ok(()), Some(memory)) => Fine(format!("{} MB of {} MB free", memory.available_mb, memory.limit_mb)),
         (Ok(()), None) => Warning("unknown, so starts are not checked".to_owned(), "Mount /proc.".to_owned()),
     }
+}
+
+fn inotify() -> Option<Verdict> {
+    matches!(Watch::over(&[]), Ok(Watch::Timer(_))).then(|| {
+        Warning(
+            "this user has no inotify instance left, so new screens poll for changes".to_owned(),
+            "Run `sudo sysctl fs.inotify.max_user_instances=1024`, and put that in /etc/sysctl.d.".to_owned(),
+        )
+    })
 }
 
 fn permissions(screen: &Screen) -> Verdict {

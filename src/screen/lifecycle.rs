@@ -1,6 +1,7 @@
 //! Starting and stopping, wherever the screen is or belongs.
 
 use std::fs::File;
+use std::time::Instant;
 
 use super::budget::Budget;
 use super::{Error, Result, Screen};
@@ -10,6 +11,7 @@ use crate::desktop::{self, Owner, State, lifecycle};
 use crate::hermes::{Config, Placement};
 use crate::lease::Request;
 use crate::place::Progress;
+use crate::tally::Tally;
 use crate::tether::{Remote, Whereabouts};
 
 impl Screen {
@@ -18,8 +20,7 @@ impl Screen {
         let start_lock = lifecycle::lock(&self.state)?;
         if let Some(whereabouts) = self.hold_sandbox()? {
             // It starts where it is on record, whatever the config says by now.
-            let geometry = Config::load(self.profile.home()).unwrap_or_default().geometry;
-            return self.start_tethered(&whereabouts, geometry);
+            return self.start_tethered(&whereabouts, &Config::load(self.profile.home()).unwrap_or_default());
         }
         match lifecycle::settle(&self.state)?.state {
             State::Stopped => lifecycle::repair(&self.state),
@@ -32,13 +33,15 @@ impl Screen {
         // What a copied profile has of the original's sandbox.
         Whereabouts::erase(&self.state);
 
-        let config = Config::load(self.profile.home())?;
+        let (config, begun) = (Config::load(self.profile.home())?, Instant::now());
         match &config.placement {
-            Placement::Host => self.start_on_host(&config, &start_lock),
-            Placement::Sandbox(terminal) => self.start_in_sandbox(terminal, config.geometry, progress),
+            Placement::Host => self.start_on_host(&config, &start_lock)?,
+            Placement::Sandbox(terminal) => self.start_in_sandbox(terminal, &config, progress)?,
             // A bot that is confined to a sandbox must never get a terminal on the host by accident.
-            Placement::Refused(backend) => Err(Error::Placement(backend.clone())),
+            Placement::Refused(backend) => return Err(Error::Placement(backend.clone())),
         }
+        Tally::update(&self.state, |tally| tally.start_seconds = Some(begun.elapsed().as_secs_f64()));
+        Ok(())
     }
 
     /// Says whether there was a screen to stop. `force` ends a person's hold, even with no screen.
@@ -84,6 +87,7 @@ impl Screen {
         let orders = Orders {
             profile: self.profile.name().to_owned(),
             geometry: config.geometry,
+            webgl: config.webgl,
             idle_stop: config.idle_stop,
             devtools_port: endpoint::port(&self.profile)?,
             guest: None,

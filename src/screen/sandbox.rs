@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Error, Result, Screen};
 use crate::desktop::keeper::{Record, Stop, StopCause};
 use crate::desktop::{Owner, Presence, State, lifecycle};
-use crate::hermes::{Config, ConfigFile, DockerTerminal, Geometry, Placement, Terminal};
+use crate::hermes::{Config, ConfigFile, DockerTerminal, Placement, Terminal};
 use crate::os::{self, Step, file, process};
 use crate::place::{Place, PlaceError, Progress, docker};
 use crate::tether::{self, Remote, RemoteError, Whereabouts};
@@ -95,7 +95,7 @@ impl Screen {
     pub(super) fn start_in_sandbox(
         &self,
         terminal: &Terminal,
-        geometry: Geometry,
+        config: &Config,
         progress: Progress<'_>,
     ) -> Result<()> {
         let whereabouts = run(async {
@@ -123,11 +123,11 @@ impl Screen {
                 .ok();
             })?;
         tether::host::launch(&self.profile, &whereabouts)?;
-        self.start_tethered(&whereabouts, geometry)
+        self.start_tethered(&whereabouts, config)
     }
 
-    pub(super) fn start_tethered(&self, whereabouts: &Whereabouts, geometry: Geometry) -> Result<()> {
-        if let Err(error) = Remote(&self.state).start(geometry) {
+    pub(super) fn start_tethered(&self, whereabouts: &Whereabouts, config: &Config) -> Result<()> {
+        if let Err(error) = Remote(&self.state).start(config) {
             // A screen that is there all the same, or may be, has to stay on record.
             if let RemoteError::Failed(cause) = &error
                 && Remote(&self.state).is_vacant()

@@ -7,7 +7,7 @@ use super::image::Outlook;
 use super::{Error, Screen, install};
 use crate::browser::Browser;
 use crate::desktop::keeper::{Record, Stop};
-use crate::desktop::{self, Owner, Presence, State, processes};
+use crate::desktop::{self, Census, Owner, Presence, State};
 use crate::hermes::{Config, Placement, Terminal};
 use crate::lease::{Help, Lease};
 use crate::os::process::Process;
@@ -169,12 +169,11 @@ impl Screen {
         }
     }
 
-    /// The memory of all the screen's processes, in MiB. It reads the whole process table.
-    pub(crate) fn memory_mb(&self) -> Option<u64> {
-        let bytes = match self.remote() {
+    /// The memory of all the screen's processes, in bytes.
+    pub(crate) fn memory(&self, census: &Census) -> Option<u64> {
+        match self.remote() {
             Some(remote) => Presence::of(&self.state).published.and_then(|_| remote.memory()),
-            None => processes::memory(&self.state),
-        };
-        Some(bytes? >> 20)
+            None => census.memory(&self.state),
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! Who gets in: the Host and Origin check on every request, and the ways a credential can travel.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use axum::extract::ws::{CloseFrame, close_code};
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -9,8 +11,11 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use tokio_tungstenite::tungstenite::{self, error::CapacityError};
 
-use super::App;
+use super::limits::{Exhausted, FAILURE_WINDOW};
+use super::lobby::Guest;
+use super::{App, lock};
 use crate::lease::LeaseFile;
 use crate::link::Link;
 
@@ -49,7 +54,7 @@ pub(super) enum Credential {
 }
 
 impl FromRequestParts<Arc<App>> for Credential {
-    type Rejection = std::convert::Infallible;
+    type Rejection = Exhausted;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Self::Rejection> {
         let header = |name| request.headers.get(name).map(HeaderValue::as_bytes);
@@ -60,7 +65,10 @@ impl FromRequestParts<Arc<App>> for Credential {
             .or_else(|| Some(from_query(&request.uri, "token")?.into_bytes()));
         Ok(match offered {
             None => Self::Absent,
-            Some(offered) if app.settings.token.matches(&offered) => Self::Right,
+            Some(offered) if app.settings.token.matches(&offered) => {
+                request.extensions.get().map(Guest::leave_lobby);
+                Self::Right
+            }
             Some(offered) => {
                 let link = str::from_utf8(&offered)
                     .ok()
@@ -68,10 +76,36 @@ impl FromRequestParts<Arc<App>> for Credential {
                 // An expired one is let in while it is in use, since a phone that comes back needs a new connection.
                 let stands =
                     |link: &Link| link.stands(&LeaseFile::new(link.profile.state()).read(), |_| true);
-                link.filter(stands).map_or(Self::Wrong, |link| Self::Link(Box::new(link)))
+                match link.filter(stands) {
+                    Some(link) => Self::Link(Box::new(link)),
+                    None => lock(&app.failures).add(Instant::now()).map(|()| Self::Wrong)?,
+                }
             }
         })
     }
+}
+
+impl IntoResponse for Exhausted {
+    fn into_response(self) -> Response {
+        let headers = [
+            (header::RETRY_AFTER, FAILURE_WINDOW.as_secs().into()),
+            (header::CONNECTION, HeaderValue::from_static("close")),
+        ];
+        (StatusCode::TOO_MANY_REQUESTS, headers, format!("{self}\n")).into_response()
+    }
+}
+
+/// The close for a socket that has failed to give its next message, if the cause is that message's size.
+pub(super) fn oversize(error: axum::Error) -> Option<CloseFrame> {
+    let tungstenite::Error::Capacity(CapacityError::MessageTooLong { max_size, .. }) =
+        *error.into_inner().downcast().ok()?
+    else {
+        return None;
+    };
+    Some(CloseFrame {
+        code: close_code::SIZE,
+        reason: format!("a message can have at most {max_size} bytes").into(),
+    })
 }
 
 pub(super) fn from_query(uri: &axum::http::Uri, name: &str) -> Option<String> {

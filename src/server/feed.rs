@@ -3,9 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use axum::extract::ws::Utf8Bytes;
+use prometheus_client::metrics::counter::Counter;
 use serde::Serialize;
 use tokio::sync::{Notify, broadcast};
 
+use super::limits::{self, Quota};
 use super::{blocking, lock, rpc};
 use crate::desktop::{Owner, State};
 use crate::lease::{Lease, Request, ViewerId};
@@ -28,9 +30,22 @@ pub(super) struct Event {
     pub(super) open_to: Option<Arc<str>>,
 }
 
+/// What has crossed the relays of a screen since the server started.
+#[derive(Default)]
+pub(super) struct Traffic {
+    pub(super) bytes_to_viewers: Counter,
+    pub(super) bytes_from_viewers: Counter,
+    /// Messages that the gate has refused, for want of the lease.
+    pub(super) dropped_input: Counter,
+}
+
 pub(super) struct Feed {
     pub(super) screen: Screen,
     pub(super) bulletins: broadcast::Sender<Bulletin>,
+    pub(super) viewers: Quota,
+    pub(super) traffic: Traffic,
+    /// Each capture holds a whole picture, so those of one screen are made one by one.
+    pub(super) capture_turn: tokio::sync::Mutex<()>,
     /// Event frames for every RPC client.
     events: broadcast::Sender<Event>,
     last_lease: Mutex<Lease>,
@@ -43,6 +58,9 @@ impl Feed {
             last_lease: Mutex::new(screen.lease.read()),
             bulletins: broadcast::Sender::new(64),
             status_may_have_changed: Notify::new(),
+            viewers: Quota::new(limits::VIEWERS),
+            traffic: Traffic::default(),
+            capture_turn: tokio::sync::Mutex::new(()),
             screen,
             events,
         }

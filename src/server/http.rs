@@ -14,13 +14,14 @@ use url::Url;
 
 use super::access::{self, Credential};
 use super::proxy::{front, terminal};
-use super::{App, pane, relay, rpc};
+use super::{App, metrics, pane, relay, rpc};
 
 pub(super) fn router(app: &Arc<App>) -> Router {
     let routes = Router::new()
         .route("/api/status", get(status))
         .route("/api/health", get(health))
         .route("/api/profiles", get(profiles))
+        .route("/metrics", get(metrics::scrape))
         .route("/api/ws", get(rpc::upgrade))
         .route("/api/display/ws", get(relay::upgrade))
         .route(&format!("{}{{*rest}}", terminal::ROOT), any(terminal::serve))
@@ -97,6 +98,6 @@ async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Respon
     Json(Roster { profiles: rows.collect() }).into_response()
 }
 
-fn unauthorized() -> Response {
+pub(super) fn unauthorized() -> Response {
     (StatusCode::UNAUTHORIZED, "the token is missing or wrong\n").into_response()
 }

@@ -7,8 +7,13 @@ mod access;
 mod address;
 mod bind;
 mod feed;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod http;
+mod limits;
+mod lobby;
 mod markdown;
+mod metrics;
 mod news;
 mod pane;
 mod proxy;
@@ -21,14 +26,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::Context as _;
-use axum::serve::ListenerExt as _;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 pub(crate) use self::address::{Address, Listen, parse_listen, parse_origin, parse_public_url};
 pub(crate) use self::bind::{Bound, bind};
+use self::limits::{Failures, Quota};
 use self::news::News;
 use self::proxy::terminal::Terminals;
 use self::tickets::Tickets;
@@ -36,7 +40,10 @@ pub(crate) use self::token::Token;
 use crate::chat::Chats;
 use crate::chat::gateway::{Front, Gateways};
 use crate::hermes::Profile;
-use crate::link;
+use crate::{link, os};
+
+/// Each viewer takes three, and the usual soft limit is 1024.
+const OPEN_FILES: u64 = 16_384;
 
 /// How often an open socket is pinged, so that proxies do not take a still screen for a dead link.
 const PING_PERIOD: Duration = Duration::from_secs(10);
@@ -61,6 +68,8 @@ struct App {
     chats: Chats,
     terminals: Terminals,
     tickets: Mutex<Tickets<relay::Admission>>,
+    connections: Quota,
+    failures: Mutex<Failures>,
     /// Each relay holds a receiver, and ends when a value is sent.
     shutdown: watch::Sender<()>,
 }
@@ -73,11 +82,9 @@ pub(crate) async fn serve(
 ) -> anyhow::Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     listener.set_nonblocking(true)?;
-    let listener = TcpListener::from_std(listener)?.tap_io(|connection| {
-        // A keystroke is one small write, and must not wait for another.
-        connection.set_nodelay(true).ok();
-    });
-    let news = News::start(settings.profile.clone());
+    let listener = TcpListener::from_std(listener)?;
+    os::allow_open_files(OPEN_FILES);
+    let news = News::start(settings.profile.clone())?;
     let front = settings.gateway.clone().map(|front| (front, settings.profile.clone()));
     let chats = Chats::new(Gateways::new(front, settings.gateway_idle));
     let app = Arc::new(App {
@@ -86,6 +93,8 @@ pub(crate) async fn serve(
         chats,
         terminals: Terminals::default(),
         tickets: Mutex::default(),
+        connections: Quota::new(limits::CONNECTIONS),
+        failures: Mutex::default(),
         shutdown: watch::Sender::new(()),
     });
 
@@ -94,7 +103,7 @@ pub(crate) async fn serve(
     }
     on_ready();
     tokio::select! {
-        served = axum::serve(listener, http::router(&app)).into_future() => served.context("cannot serve")?,
+        () = lobby::serve(listener, http::router(&app)) => {}
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }

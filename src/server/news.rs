@@ -2,11 +2,13 @@
 //! processes have done.
 
 use std::collections::HashMap;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use nix::sys::inotify::{AddWatchFlags, InotifyEvent, WatchDescriptor};
+use tokio::io::unix::AsyncFd;
 use tokio::sync::{broadcast, watch};
 use tokio::task::AbortHandle;
 
@@ -18,9 +20,6 @@ use crate::link::{self, Link};
 use crate::os::sys;
 use crate::os::watch::Watch;
 use crate::screen::Screen;
-
-/// How often to look if the user has no inotify instance left. The input gate does not depend on it.
-const FALLBACK_PERIOD: Duration = Duration::from_millis(500);
 
 pub(super) struct News {
     root: Root,
@@ -38,7 +37,9 @@ pub(super) struct News {
 type Watched = HashMap<WatchDescriptor, Arc<Feed>>;
 
 impl News {
-    pub(super) fn start(launch_profile: Profile) -> Arc<Self> {
+    pub(super) fn start(launch_profile: Profile) -> anyhow::Result<Arc<Self>> {
+        let watch = Watch::over(&[])?;
+        let signal = sys::register(&watch)?;
         let news = Arc::new(Self {
             root: launch_profile.root().clone(),
             launch_profile,
@@ -47,8 +48,8 @@ impl News {
             homes: Mutex::default(),
             feeds: Mutex::default(),
         });
-        tokio::spawn(Arc::clone(&news).follow());
-        news
+        tokio::spawn(Arc::clone(&news).follow(watch, signal));
+        Ok(news)
     }
 
     /// The event frames of all screens.
@@ -63,6 +64,10 @@ impl News {
             (Arc::clone(&feed), tokio::spawn(feed.follow_status()).abort_handle())
         });
         Arc::clone(feed)
+    }
+
+    pub(super) fn feeds(&self) -> Vec<Arc<Feed>> {
+        lock(&self.feeds).values().map(|(feed, _)| Arc::clone(feed)).collect()
     }
 
     /// Returns once a link no longer counts for the client whose viewers `is_ours` knows. With no link, it never does.
@@ -81,34 +86,25 @@ impl News {
         }
     }
 
-    async fn follow(self: Arc<Self>) {
-        match Watch::new().map_err(anyhow::Error::from).and_then(|watch| Ok((sys::register(&watch)?, watch)))
-        {
-            Ok((signal, watch)) => {
-                let mut watched = self.survey(Some(&watch));
-                while let Ok(mut ready) = signal.readable().await {
-                    ready.clear_ready();
-                    let events = watch.drain();
-                    let is_key = |event: &InotifyEvent| {
-                        event.name.as_deref() == link::key_file(&self.root).file_name()
-                    };
-                    if events.iter().filter(|event| is_key(event) || !dispatch(&watched, event)).count() > 0 {
-                        watched = self.survey(Some(&watch));
-                    }
-                }
-            }
-            Err(error) => tracing::warn!("{error}; looking for changes twice a second instead"),
+    async fn follow(self: Arc<Self>, watch: Watch, signal: AsyncFd<OwnedFd>) {
+        if matches!(watch, Watch::Timer(_)) {
+            tracing::warn!("no inotify instance is left, so changes are polled for; see `botscreen doctor`");
         }
-        loop {
-            self.survey(None);
-            tokio::time::sleep(FALLBACK_PERIOD).await;
+        let is_key = |event: &InotifyEvent| event.name.as_deref() == link::key_file(&self.root).file_name();
+        let mut watched = self.survey(&watch);
+        while let Ok(mut ready) = signal.readable().await {
+            ready.clear_ready();
+            let is_dealt_with = |event: &InotifyEvent| !is_key(event) && dispatch(&watched, event);
+            if !watch.drain().is_some_and(|events| events.iter().all(is_dealt_with)) {
+                watched = self.survey(&watch);
+            }
         }
     }
 
     /// Brings the feeds and watches in line with the profiles that exist, and checks them all.
-    fn survey(&self, watch: Option<&Watch>) -> Watched {
+    fn survey(&self, watch: &Watch) -> Watched {
         // A folder that is missing will be reported by its parent when it appears.
-        let add = |folder: &Path| watch?.folder(folder).ok();
+        let add = |folder: &Path| watch.add(folder);
         add(self.root.path());
         add(&self.root.profiles_folder());
         add(&self.root.own_folder());
@@ -142,10 +138,10 @@ impl News {
     }
 }
 
-/// Passes one event to its feed. False if folders came or went, or events were lost.
+/// Passes one event to its feed. False if folders came or went.
 fn dispatch(watched: &Watched, event: &InotifyEvent) -> bool {
     let Some(feed) = watched.get(&event.wd) else {
-        return !event.mask.intersects(AddWatchFlags::IN_ISDIR | AddWatchFlags::IN_Q_OVERFLOW);
+        return !event.mask.contains(AddWatchFlags::IN_ISDIR);
     };
     let state = &feed.screen.state;
     let concerns = |path: &PathBuf| path.file_name() == event.name.as_deref();

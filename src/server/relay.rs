@@ -20,6 +20,7 @@ use tokio::sync::broadcast::Receiver;
 use tokio::time::timeout;
 
 use super::feed::{Bulletin, Feed};
+use super::limits::Exhausted;
 use super::{App, access, lock, ping_timer};
 use crate::lease::{Epoch, Holder, Lease, Request, ViewerId};
 use crate::link::{Link, Role};
@@ -47,6 +48,8 @@ pub(super) struct Admission {
 enum Ending {
     BadTicket,
     NotRunning,
+    Full(Exhausted),
+    Oversize(CloseFrame),
     ScreenGone,
     ControlTaken,
     LinkLapsed,
@@ -66,6 +69,8 @@ impl Ending {
         let (code, reason) = match self {
             Self::BadTicket => (4401, "display ticket missing, expired or used".into()),
             Self::NotRunning => (4001, "Bot Desktop is not running".into()),
+            Self::Full(refusal) => (close_code::AGAIN, refusal.to_string().into()),
+            Self::Oversize(frame) => return Some(frame.clone()),
             Self::ScreenGone => (close_code::NORMAL, "".into()),
             Self::ControlTaken => (4000, "control-taken".into()),
             Self::LinkLapsed => (access::LINK_LAPSED, access::LINK_LAPSED_REASON.into()),
@@ -84,14 +89,17 @@ pub(super) async fn upgrade(
     uri: Uri,
     headers: HeaderMap,
     socket: WebSocketUpgrade,
-) -> Response {
+) -> Result<Response, Exhausted> {
     let ticket = access::from_subprotocol(&headers, "ticket")
         .map(str::to_owned)
         .or_else(|| access::from_query(&uri, "display_ticket"));
     let admission = ticket.and_then(|ticket| lock(&app.tickets).redeem(&ticket, Instant::now()));
+    if admission.is_none() {
+        lock(&app.failures).add(Instant::now())?;
+    }
     // Browsers close with 1001 on a reload, so a web page asks that closing never hands back.
     let leaving_hands_back = access::from_query(&uri, "on_close").as_deref() != Some("keep");
-    socket
+    Ok(socket
         .protocols([access::SUBPROTOCOL])
         .read_buffer_size(4096)
         .write_buffer_size(0)
@@ -111,7 +119,7 @@ pub(super) async fn upgrade(
                 while let Some(Ok(_)) = stream.next().await {}
             };
             timeout(FAREWELL, farewell).await.ok();
-        })
+        }))
 }
 
 async fn attend(
@@ -130,6 +138,10 @@ async fn attend(
     if only_under.is_some_and(|lease| !lease.agent_may_act()) {
         return Ending::Private;
     }
+    let _share = match feed.viewers.take(link.as_ref()) {
+        Ok(share) => share,
+        Err(refusal) => return Ending::Full(refusal),
+    };
     let dialled = feed.run(Screen::dial).await.and_then(crate::os::asynchronous);
     let Ok((pixels, xvnc)) = dialled.map(UnixStream::into_split) else {
         return Ending::NotRunning;
@@ -186,7 +198,10 @@ async fn send_pixels(
         let message = tokio::select! {
             read = pixels.read_buf(&mut buffer) => match read {
                 Ok(1..) if only_under.is_some_and(|lease| *lease != feed.screen.lease.read()) => return Ending::Private,
-                Ok(1..) => Message::Binary(buffer.split().freeze()),
+                Ok(length @ 1..) => {
+                    feed.traffic.bytes_to_viewers.inc_by(length as u64);
+                    Message::Binary(buffer.split().freeze())
+                }
                 Ok(0) | Err(_) => return Ending::ScreenGone,
             },
             _ = pings.tick() => {
@@ -239,7 +254,11 @@ impl Seat<'_> {
                 },
                 message = stream.next() => {
                     last_heard = tokio::time::Instant::now();
-                    message.and_then(Result::ok).map_or(Some(Ending::Dropped), |message| self.handle(message))
+                    match message {
+                        Some(Ok(message)) => self.handle(message),
+                        Some(Err(error)) => Some(access::oversize(error).map_or(Ending::Dropped, Ending::Oversize)),
+                        None => Some(Ending::Dropped),
+                    }
                 }
                 () = tokio::time::sleep_until(last_heard + SILENCE_LIMIT) => Some(Ending::Dropped),
             };
@@ -261,7 +280,10 @@ impl Seat<'_> {
                     self.held |= holds;
                     holds && !self.link.is_some_and(Link::is_revoked)
                 };
-                self.gate.handle_bytes(&bytes, holds_lease).err().map(Ending::Framing)
+                let framed = self.gate.handle_bytes(&bytes, holds_lease);
+                self.feed.traffic.bytes_from_viewers.inc_by(bytes.len() as u64);
+                self.feed.traffic.dropped_input.inc_by(self.gate.poll_dropped());
+                framed.err().map(Ending::Framing)
             }
             Message::Text(_) => Some(Ending::Text),
             Message::Close(Some(CloseFrame { code: close_code::NORMAL | close_code::AWAY, .. })) => {

@@ -3,38 +3,41 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use super::limits::{self, Exhausted, Quota, Share};
+use crate::link::Link;
 use crate::os;
 
 const LIFETIME: Duration = Duration::from_secs(30);
-const MAX_OPEN: usize = 4096;
 
-#[derive(Debug, thiserror::Error)]
-#[error("{MAX_OPEN} display tickets are open; try again in {} s", LIFETIME.as_secs())]
-pub(super) struct TooManyTickets;
-
-pub(super) struct Tickets<T>(HashMap<String, (Instant, T)>);
+pub(super) struct Tickets<T> {
+    open: HashMap<String, (Instant, Share, T)>,
+    quota: Quota,
+}
 
 impl<T> Default for Tickets<T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self { open: HashMap::new(), quota: Quota::new(limits::TICKETS) }
     }
 }
 
 impl<T> Tickets<T> {
-    pub(super) fn issue(&mut self, admission: T, now: Instant) -> Result<String, TooManyTickets> {
-        if self.0.len() >= MAX_OPEN {
-            self.0.retain(|_, (expiry, _)| *expiry > now);
-        }
-        if self.0.len() >= MAX_OPEN {
-            return Err(TooManyTickets);
-        }
+    pub(super) fn issue(
+        &mut self,
+        admission: T,
+        link: Option<&Link>,
+        now: Instant,
+    ) -> Result<String, Exhausted> {
+        let share = self.quota.take(link).or_else(|_| {
+            self.open.retain(|_, (expiry, ..)| *expiry > now);
+            self.quota.take(link)
+        })?;
         let ticket = os::random_text::<32>();
-        self.0.insert(ticket.clone(), (now + LIFETIME, admission));
+        self.open.insert(ticket.clone(), (now + LIFETIME, share, admission));
         Ok(ticket)
     }
 
     pub(super) fn redeem(&mut self, ticket: &str, now: Instant) -> Option<T> {
-        self.0.remove(ticket).filter(|(expiry, _)| *expiry > now).map(|(_, admission)| admission)
+        self.open.remove(ticket).filter(|(expiry, ..)| *expiry > now).map(|(.., admission)| admission)
     }
 }
 
@@ -45,7 +48,7 @@ mod tests {
     #[test]
     fn a_ticket_works_once_and_for_thirty_seconds() {
         let (mut tickets, now) = (Tickets::default(), Instant::now());
-        let (prompt, late) = (tickets.issue("a", now).unwrap(), tickets.issue("b", now).unwrap());
+        let (prompt, late) = (tickets.issue("a", None, now).unwrap(), tickets.issue("b", None, now).unwrap());
         assert_eq!(tickets.redeem(&prompt, now + Duration::from_secs(29)), Some("a"));
         assert_eq!(tickets.redeem(&prompt, now), None);
         assert_eq!(tickets.redeem(&late, now + Duration::from_secs(30)), None);
@@ -54,8 +57,8 @@ mod tests {
     #[test]
     fn unused_tickets_are_limited_until_they_expire() {
         let (mut tickets, now) = (Tickets::default(), Instant::now());
-        assert!((0..MAX_OPEN).all(|_| tickets.issue((), now).is_ok()));
-        assert!(tickets.issue((), now).is_err());
-        assert!(tickets.issue((), now + LIFETIME).is_ok());
+        assert!((0..4096).all(|_| tickets.issue((), None, now).is_ok()));
+        assert!(tickets.issue((), None, now).is_err());
+        assert!(tickets.issue((), None, now + LIFETIME).is_ok());
     }
 }

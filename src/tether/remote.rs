@@ -10,7 +10,7 @@ use super::line::Line;
 use super::wire::{Answer, Call};
 use crate::desktop::keeper::Record;
 use crate::desktop::x11::{Action, ActionError, Outcome, Picture, STROKE_GAP};
-use crate::hermes::{Geometry, StateDir};
+use crate::hermes::{Config, StateDir};
 use crate::os::{self, Step, file};
 
 /// For a question that takes the sandbox no time. A takeover may be waiting.
@@ -58,8 +58,8 @@ impl Remote<'_> {
         self.ask(&Call::Ping, LIFECYCLE_PATIENCE).map(drop)
     }
 
-    pub(crate) fn start(&self, geometry: Geometry) -> Result<()> {
-        self.ask(&Call::Start(geometry), LIFECYCLE_PATIENCE).map(drop)
+    pub(crate) fn start(&self, &Config { geometry, webgl, .. }: &Config) -> Result<()> {
+        self.ask(&Call::Start { geometry, webgl }, LIFECYCLE_PATIENCE).map(drop)
     }
 
     /// Says whether there was a screen to stop.

@@ -48,7 +48,10 @@ pub(super) struct Report {
 pub(super) enum Call {
     /// Does nothing. Like every call, it arrives only after the present lease has.
     Ping,
-    Start(Geometry),
+    Start {
+        geometry: Geometry,
+        webgl: bool,
+    },
     Stop,
     Act(Action),
     Thumbnail,

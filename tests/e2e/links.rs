@@ -6,11 +6,11 @@ use crate::fixture::{Machine, Mcp, Page, Rpc, Run, Server, Viewer, Witness, asse
 
 const LAPSED: &str = "4403 link expired or revoked";
 
-fn token(machine: &Machine, flags: &str) -> String {
+pub(crate) fn token(machine: &Machine, flags: &str) -> String {
     machine.run(&format!("link {flags}")).ok().trim().split_once("#token=").unwrap().1.to_owned()
 }
 
-fn connect(server: &Server, token: &str) -> Result<Rpc, u16> {
+pub(crate) fn connect(server: &Server, token: &str) -> Result<Rpc, u16> {
     server.socket(&format!("/api/ws?token={token}"), &[]).map(Rpc::new)
 }
 

@@ -123,7 +123,7 @@ fn i9_a_watcher_takes_over_and_pastes_chinese_text_and_emoji() {
     let (_server, terminal) = (Server::start(&machine), Terminal::open(&machine));
     let page = Page::open(&machine, &Server::link());
     page.wait_for_text("Take over");
-    page.evaluate("document.body.appendChild(Object.assign(document.createElement('textarea'), {value: '密码 🔑 ok'})).select()");
+    page.evaluate("document.body.appendChild(Object.assign(document.createElement('textarea'), {ariaLabel: 'Other', value: '密码 🔑 ok'})).select()");
     page.chord(&[Key::Control.into(), 'c']);
 
     take_over(&page);
@@ -132,7 +132,7 @@ fn i9_a_watcher_takes_over_and_pastes_chinese_text_and_emoji() {
 
     // This key pastes nothing on Linux, and must not claim the next paste for the screen.
     page.chord(&[Key::Meta.into(), 'v']);
-    page.evaluate("document.body.appendChild(Object.assign(document.createElement('textarea'), {value: 'one\\ntwo'})).select()");
+    page.evaluate("document.body.appendChild(Object.assign(document.createElement('textarea'), {ariaLabel: 'Other', value: 'one\\ntwo'})).select()");
     page.chord(&[Key::Control.into(), 'c']);
     page.press("Type text");
     page.chord(&[Key::Control.into(), 'v']);

@@ -153,7 +153,7 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
     let url = machine.run("-p bot browser endpoint").ok().trim().replace("http", "ws")
         + "/devtools/browser/botscreen";
     let server = "mcp_servers:\n  botscreen:\n    args: [\"-p\",\"bot\",\"mcp\",\"--auto-start\"]\n    command: \"/tmp/bin/botscreen\"\n    env: {\"HERMES_HOME\":\"/tmp/home/.hermes\"}\n";
-    assert_eq!(file(), original.replace("ws://elsewhere  # mine", &format!("{url:?}")) + server);
+    assert_eq!(file(), original.replace("ws://elsewhere", &format!("{url:?}")) + server);
     machine.run("-p bot stop").ok();
 
     // `hermes profile create --clone` copies the file alone.

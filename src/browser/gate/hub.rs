@@ -47,23 +47,23 @@ pub(super) enum Job {
 pub(super) struct Hub {
     state: StateDir,
     port: u16,
+    webgl: bool,
     exchange: Option<Exchange>,
     last_touch: Option<Instant>,
 }
 
 impl Hub {
-    pub(super) fn new(state: StateDir, port: u16) -> Self {
-        Self { state, port, exchange: None, last_touch: None }
+    pub(super) fn new(state: StateDir, port: u16, webgl: bool) -> Self {
+        Self { state, port, webgl, exchange: None, last_touch: None }
     }
 
     /// Returns when there is nothing left to serve.
-    pub(super) async fn work(&mut self, jobs: &mut mpsc::Receiver<Job>) {
-        // Without news, a silent client is closed at its next message instead of at once.
-        let watch = Watch::over(&[self.state.path()]);
-        let news = watch.as_ref().and_then(|watch| sys::register(watch).ok());
+    pub(super) async fn work(&mut self, jobs: &mut mpsc::Receiver<Job>) -> std::io::Result<()> {
+        let watch = Watch::over(&[self.state.path()]).map_err(std::io::Error::other)?;
+        let news = sys::register(&watch)?;
         loop {
             let Some(exchange) = &mut self.exchange else {
-                let Ok(Some(job)) = tokio::time::timeout(LINGER, jobs.recv()).await else { return };
+                let Ok(Some(job)) = tokio::time::timeout(LINGER, jobs.recv()).await else { return Ok(()) };
                 self.do_job(job).await;
                 continue;
             };
@@ -73,9 +73,9 @@ impl Hub {
                     Some(message) => exchange.handle_browser(&message).await,
                     None => self.close_browser().await,
                 },
-                Some(mut ready) = async { news.as_ref()?.readable().await.ok() } => {
+                Ok(mut ready) = news.readable() => {
                     ready.clear_ready();
-                    watch.as_ref().map(Watch::drain);
+                    watch.drain();
                     exchange.enforce_lease().await;
                 }
             }
@@ -155,7 +155,7 @@ impl Hub {
                 return Err(GateError::Occupied(occupant.to_string()));
             }
             browser.clear_singleton();
-            let chromium = Chromium::launch(&browser).await?;
+            let chromium = Chromium::launch(&browser, self.webgl).await?;
             let exchange = self.exchange.insert(Exchange::new(chromium, LeaseFile::new(self.state.clone())));
             browser.advertise(self.port)?;
             pages::await_first(exchange).await?;

@@ -7,6 +7,8 @@
 mod admission;
 mod error;
 mod exchange;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod http;
 mod hub;
 mod pages;
@@ -23,12 +25,12 @@ use crate::hermes::StateDir;
 
 /// Serves until SIGTERM, or until there has been no browser and no client for a moment. With `show`,
 /// it starts by doing what the dock's icon asks for.
-pub(crate) fn run(show: bool) -> std::io::Result<()> {
+pub(crate) fn run(show: bool, webgl: bool) -> std::io::Result<()> {
     let listener = std::net::TcpListener::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     crate::os::runtime()?.block_on(async {
         let (mut terminate, mut dock_icon) =
             (signal(SignalKind::terminate())?, signal(SignalKind::user_defined2())?);
-        let mut hub = Hub::new(StateDir::here(), listener.local_addr()?.port());
+        let mut hub = Hub::new(StateDir::here(), listener.local_addr()?.port(), webgl);
         let (jobs, mut queue) = mpsc::channel(16);
         let icon = async {
             let mut pressed = show;
@@ -39,7 +41,7 @@ pub(crate) fn run(show: bool) -> std::io::Result<()> {
         };
         tokio::select! {
             served = http::serve(tokio::net::TcpListener::from_std(listener)?, jobs.clone()) => served?,
-            () = hub.work(&mut queue) => {}
+            worked = hub.work(&mut queue) => worked?,
             () = icon => {}
             _ = terminate.recv() => {}
         }

@@ -23,6 +23,7 @@ const LOG_TAIL: usize = 2000;
 pub(crate) struct Orders {
     pub(crate) profile: String,
     pub(crate) geometry: Geometry,
+    pub(crate) webgl: bool,
     pub(crate) idle_stop: Option<Duration>,
     /// Zero takes any free port.
     pub(crate) devtools_port: u16,

@@ -119,6 +119,10 @@ impl Plan {
         self.phase == Phase::Running
     }
 
+    pub(super) fn is_finished(&self) -> bool {
+        self.phase == Phase::Finished
+    }
+
     pub(super) fn handle(&mut self, event: Event, now: Instant) {
         use Phase::{Core, Desktop, Finished, Paused, Running};
         self.phase = match (self.phase, event) {

@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::ExitStatus;
 
+use super::Orders;
 use super::log::Log;
 use super::session::{OOM_BIAS, Session};
 use crate::browser::endpoint;
@@ -32,11 +33,17 @@ pub(super) struct Porter {
     /// A child that has not been reaped, so the pid is still its own.
     gate: Option<i32>,
     icon_pressed: bool,
+    webgl: bool,
 }
 
 impl Porter {
-    pub(super) fn new(port: u16) -> Self {
-        Self { listener: endpoint::listen(port), gate: None, icon_pressed: false }
+    pub(super) fn new(orders: &Orders) -> Self {
+        Self {
+            listener: endpoint::listen(orders.devtools_port),
+            gate: None,
+            icon_pressed: false,
+            webgl: orders.webgl,
+        }
     }
 
     pub(super) fn port(&self) -> Option<u16> {
@@ -82,7 +89,8 @@ impl Porter {
         let Some(listener) = &self.listener else { return Ok(()) };
         let mut command = sys::ourselves("gate");
         session.bind(&mut command, log)?;
-        command.args(show.then_some("--show")).stdin(OwnedFd::from(listener.try_clone().step("run", GATE)?));
+        command.args(show.then_some("--show")).args(self.webgl.then_some("--webgl"));
+        command.stdin(OwnedFd::from(listener.try_clone().step("run", GATE)?));
         let pid = command.spawn().step("run", GATE)?.id().cast_signed();
         process::raise_oom_score(pid, OOM_BIAS);
         self.gate = Some(pid);

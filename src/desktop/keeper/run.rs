@@ -73,7 +73,7 @@ impl Keeper {
         Record::save(&state.resolved()?, State::Starting, None)?;
         Ok(Self {
             vigil: Vigil::new(state.clone(), &orders)?,
-            porter: Porter::new(orders.devtools_port),
+            porter: Porter::new(&orders),
             log: Log::new().step("open a pipe for", state.log())?,
             plan: Plan::new(Instant::now()),
             secrets: Secrets::fresh(),
@@ -120,7 +120,7 @@ impl Keeper {
         let bus = self.session.as_ref().and_then(Session::bus_output);
         let door = self.porter.door().filter(|_| running);
         let mut fds = vec![self.signals.as_fd(), self.log.as_fd()];
-        fds.extend(self.vigil.fds().chain(bus).chain(door));
+        fds.extend(self.vigil.fds().into_iter().chain(bus).chain(door));
         os::readable(&fds, deadline);
 
         self.log.pump(&self.state);
@@ -265,6 +265,7 @@ impl Keeper {
 
     fn record(&self, event: history::Event, reason: &str) {
         tracing::info!(?event, "{reason}");
-        Entry::now(event, reason).record(&self.state);
+        let restarts = event == history::Event::Crash && !self.plan.is_finished();
+        Entry { restarts, ..Entry::now(event, reason) }.record(&self.state);
     }
 }

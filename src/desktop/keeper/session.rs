@@ -80,6 +80,7 @@ impl Session {
             state,
             profile: orders.profile.clone(),
             geometry: orders.geometry,
+            webgl: orders.webgl,
             display,
             bus: secrets.bus.clone(),
             is_guest: orders.guest.is_some(),

@@ -28,8 +28,7 @@ pub(super) struct Vigil {
     state: StateDir,
     /// Missing in a sandbox, whose host follows the lease and runs the idle stop.
     at_home: Option<(IdleWatch, Lease)>,
-    /// Missing where the user is out of inotify instances. The idle stop works without it.
-    watch: Option<Watch>,
+    watch: Watch,
     /// Becomes readable when the wall clock is set.
     clock: TimerFd,
 }
@@ -41,7 +40,7 @@ impl Vigil {
             at_home: orders.guest.is_none().then(|| {
                 (IdleWatch::new(state.clone(), orders.idle_stop), LeaseFile::new(state.clone()).read())
             }),
-            watch: Watch::over(&[state.path(), &state.home()]),
+            watch: Watch::over(&[state.path(), &state.home()])?,
             clock: TimerFd::new(ClockId::CLOCK_REALTIME, flags).step("watch", "the clock")?,
             state,
         };
@@ -50,8 +49,8 @@ impl Vigil {
         Ok(vigil)
     }
 
-    pub(super) fn fds(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.watch.iter().map(AsFd::as_fd).chain([self.clock.as_fd()])
+    pub(super) fn fds(&self) -> [BorrowedFd<'_>; 2] {
+        [self.watch.as_fd(), self.clock.as_fd()]
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
@@ -59,7 +58,7 @@ impl Vigil {
     }
 
     pub(super) fn catch_up(&mut self) -> Option<News> {
-        let changed = Watch::changes(self.watch.as_ref());
+        let changed = self.watch.changes();
         if changed(&self.state.keeper_lock()) && !self.state.keeper_lock().exists() {
             return Some(News::Deleted);
         }

@@ -24,7 +24,10 @@ pub(in crate::server) async fn divert(State(app): State<Arc<App>>, request: Requ
     }
     let is_shared = SHARED.contains(&path) && request.method() == axum::http::Method::GET;
     let (mut head, body) = request.into_parts();
-    let Ok(credential) = Credential::from_request_parts(&mut head, &app).await;
+    let credential = match Credential::from_request_parts(&mut head, &app).await {
+        Ok(credential) => credential,
+        Err(refusal) => return refusal.into_response(),
+    };
     let ours = is_shared.then(|| Request::from_parts(head.clone(), axum::body::Body::empty()));
     let refusal = if head.headers.contains_key(header::UPGRADE) {
         StatusCode::FORBIDDEN

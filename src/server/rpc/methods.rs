@@ -147,6 +147,7 @@ struct Preview {
 }
 
 async fn thumbnail(_: &Caller, feed: &Feed, _: NoParams) -> Result<Preview, Fault> {
+    let _turn = feed.capture_turn.lock().await;
     let (data_url, suppressed) = match feed.run(Screen::thumbnail).await? {
         Thumbnail::Jpeg(bytes) => (Some(format!("data:image/jpeg;base64,{}", STANDARD.encode(bytes))), None),
         Thumbnail::Suppressed => (None, Some("human_has_control")),
@@ -179,7 +180,9 @@ async fn observe(caller: &Caller, feed: &Arc<Feed>, params: ObserveParams) -> Re
     }
     let viewer = caller.admit(ViewerId::claimed(&params.viewer_id), &status.lease);
     let admission = Admission { feed: Arc::clone(feed), viewer: viewer.clone(), link: caller.link.clone() };
-    let ticket = lock(&caller.app.tickets).issue(admission, Instant::now()).map_err(Fault::display)?;
+    let ticket = lock(&caller.app.tickets)
+        .issue(admission, caller.link.as_ref(), Instant::now())
+        .map_err(Fault::display)?;
     Ok(Observation {
         status,
         ticket,

@@ -7,7 +7,7 @@ mod methods;
 mod pane;
 mod passage;
 mod scope;
-mod wire;
+pub(super) mod wire;
 
 use std::sync::Arc;
 
@@ -34,6 +34,7 @@ const MAX_FRAME: usize = 1024 * 1024;
 
 /// With this many calls unanswered, a connection is not read until one ends.
 const MAX_CALLS: usize = 64;
+const MAX_CALLS_OF_LINK: usize = 4;
 
 /// How many frames of its chats may wait for a client.
 const OUTBOX: usize = 64;
@@ -50,6 +51,10 @@ pub(super) async fn upgrade(
             return (StatusCode::FORBIDDEN, "the token is missing or wrong\n").into_response();
         }
     };
+    let share = match app.connections.take(link.as_ref()) {
+        Ok(share) => share,
+        Err(refusal) => return refusal.into_response(),
+    };
     let max_frame =
         if link.is_none() && app.chats.gateways.has_front() { gateway::MAX_FRAME } else { MAX_FRAME };
     socket
@@ -57,7 +62,10 @@ pub(super) async fn upgrade(
         .read_buffer_size(4096)
         .max_message_size(max_frame)
         .max_frame_size(max_frame)
-        .on_upgrade(|socket| converse(app, link, socket))
+        .on_upgrade(|socket| async move {
+            converse(app, link, socket).await;
+            drop(share);
+        })
 }
 
 async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
@@ -75,6 +83,7 @@ async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
         passage = Some(Passage::open(&app, socket.protocol().is_none()).await);
     }
     let (outbox, mut outgoing) = mpsc::channel(OUTBOX);
+    let max_calls = if link.is_some() { MAX_CALLS_OF_LINK } else { MAX_CALLS };
     let caller = Caller::new(app, link, outbox);
     let mut lapse = std::pin::pin!(caller.lapse());
     // Calls run side by side, so that a slow start never holds up a heartbeat.
@@ -115,8 +124,12 @@ async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
                 return drop(socket.send(Message::Close(Some(frame))).await);
             }
             _ = pings.tick() => Some(Message::Ping(bytes::Bytes::new())),
-            message = socket.recv(), if calls.len() < MAX_CALLS => {
-                let Some(Ok(message)) = message else { return };
+            message = socket.recv(), if calls.len() < max_calls => {
+                let message = match message.map(|message| message.map_err(access::oversize)) {
+                    Some(Ok(message)) => message,
+                    Some(Err(frame @ Some(_))) => return drop(socket.send(Message::Close(frame)).await),
+                    Some(Err(None)) | None => return,
+                };
                 if let Some(passage) = passage.as_ref().filter(|passage| passage.takes(&message, &caller)) {
                     next = passage.send(message);
                     continue;

@@ -92,7 +92,7 @@ impl From<screen::Error> for Fault {
     }
 }
 
-pub(super) struct Call {
+pub(in crate::server) struct Call {
     /// `None` for a notification, which gets no reply.
     pub(super) id: Option<Value>,
     pub(super) method: String,
@@ -121,7 +121,7 @@ impl<'a> Envelope<'a> {
     }
 }
 
-pub(super) enum Incoming {
+pub(in crate::server) enum Incoming {
     Call(Call),
     /// The client's answer to a request of ours. An error counts as a null result.
     Answer {
@@ -132,7 +132,7 @@ pub(super) enum Incoming {
     Invalid(Utf8Bytes),
 }
 
-pub(super) fn parse(frame: &[u8]) -> Incoming {
+pub(in crate::server) fn parse(frame: &[u8]) -> Incoming {
     let invalid =
         |id: &Value, code, message: &str| Incoming::Invalid(reply(id, &Err(Fault::new(code, message))));
     let mut frame = match serde_json::from_slice(frame) {

@@ -8,7 +8,7 @@ use super::exec;
 use super::lodging::Lodging;
 use crate::desktop::keeper::{Guest, Orders, Record};
 use crate::desktop::x11::{Action, ActionError, Display, Outcome};
-use crate::desktop::{self, Owner, Presence, Published, State, lifecycle, processes};
+use crate::desktop::{self, Census, Owner, Presence, Published, State, lifecycle};
 use crate::hermes::{Geometry, StateDir};
 use crate::lease::LeaseFile;
 use crate::tether::line::Line;
@@ -37,7 +37,7 @@ fn answer(lodging: &Lodging, line: &std::sync::Arc<Line>) -> Result<(Answer, Vec
     let answer = match call {
         Call::Act(action) => return act(state, action, line),
         Call::Thumbnail => return Ok((Answer::Picture, display(state)?.capture()?.thumbnail())),
-        Call::Start(geometry) => start(lodging, geometry).map(|()| Answer::Done)?,
+        Call::Start { geometry, webgl } => start(lodging, geometry, webgl).map(|()| Answer::Done)?,
         Call::Stop => {
             let _start_lock = lifecycle::lock(state)?;
             let owner = Owner::find(state);
@@ -45,7 +45,7 @@ fn answer(lodging: &Lodging, line: &std::sync::Arc<Line>) -> Result<(Answer, Vec
             lifecycle::end(state, owner);
             Answer::Stopped { was_running }
         }
-        Call::Memory => Answer::Memory(processes::memory(state).ok_or(NOT_RUNNING)?),
+        Call::Memory => Answer::Memory(Census::take().memory(state).ok_or(NOT_RUNNING)?),
         Call::Log { follow } => {
             desktop::copy_log(state, &mut Printed(line), follow, Some(line.as_fd())).map(|()| Answer::Done)?
         }
@@ -58,7 +58,7 @@ fn answer(lodging: &Lodging, line: &std::sync::Arc<Line>) -> Result<(Answer, Vec
 const NOT_RUNNING: &str = "the screen is not running";
 
 /// A screen that runs already is taken as it is, even if Hermes started it.
-fn start(lodging: &Lodging, geometry: Geometry) -> Result<()> {
+fn start(lodging: &Lodging, geometry: Geometry, webgl: bool) -> Result<()> {
     let state = &lodging.state;
     let start_lock = lifecycle::lock(state)?;
     match lifecycle::settle(state)?.state {
@@ -67,8 +67,14 @@ fn start(lodging: &Lodging, geometry: Geometry) -> Result<()> {
         other => return Err(format!("it is still {other}").into()),
     }
     let guest = Some(Guest { browser_data: lodging.browser_data()? });
-    let orders =
-        Orders { profile: lodging.profile.clone(), geometry, idle_stop: None, devtools_port: 0, guest };
+    let orders = Orders {
+        profile: lodging.profile.clone(),
+        geometry,
+        webgl,
+        idle_stop: None,
+        devtools_port: 0,
+        guest,
+    };
     lifecycle::launch(state, &orders, &start_lock)?;
     if let Some((browser, port)) =
         lodging.browser().zip(Record::load(state).and_then(|record| record.devtools_port))

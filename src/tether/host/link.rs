@@ -145,7 +145,7 @@ impl Tether {
                     streams.spawn(Arc::clone(link).forward(visitor));
                 }
                 Some(_) = streams.join_next() => {}
-                Some(mut news) = async { self.watch.as_ref()?.1.readable().await.ok() } => {
+                Ok(mut news) = self.news.readable() => {
                     news.clear_ready();
                     self.catch_up();
                     if !link.is_in_step() {

@@ -85,7 +85,9 @@ struct Tether {
     /// The lease at the last look.
     lease: Lease,
     /// Without it, news comes with the next beat.
-    watch: Option<(Watch, AsyncFd<OwnedFd>)>,
+    watch: Watch,
+    /// Tells when the watch has news.
+    news: AsyncFd<OwnedFd>,
     _claim: std::fs::File,
 }
 
@@ -108,12 +110,13 @@ impl Tether {
             .step("read", ORDERS)?;
         let claim = desktop::claim(&state.tether_lock())?;
         let doors = Doors::open(&state, orders.devtools_port)?;
-        let watch = Watch::over(&[state.path(), &state.home()]);
+        let watch = Watch::over(&[state.path(), &state.home()])?;
         Ok(Self {
             notices: Notices::new(state.clone(), whereabouts.clone(), doors.devtools_port()),
             idle: IdleWatch::new(state.clone(), orders.idle_stop),
             lease: LeaseFile::new(state.clone()).read(),
-            watch: watch.and_then(|watch| sys::register(&watch).ok().map(|signal| (watch, signal))),
+            news: sys::register(&watch).step("watch", state.path())?,
+            watch,
             _claim: claim,
             state,
             whereabouts,
@@ -153,7 +156,7 @@ impl Tether {
 
     /// Takes in what has happened in the state folder.
     fn catch_up(&mut self) {
-        self.idle.handle_news(Watch::changes(self.watch.as_ref().map(|(watch, _)| watch)));
+        self.idle.handle_news(self.watch.changes());
         let file = LeaseFile::new(self.state.clone());
         let before = std::mem::replace(&mut self.lease, file.read());
         if before.holder != self.lease.holder {

@@ -50,10 +50,10 @@ impl Notices {
         }
         let events =
             report.events.into_iter().filter(|entry| matches!(entry.event, Event::Start | Event::Crash));
-        for Entry { event, reason, .. } in events.take(MAX_EVENTS - self.events) {
+        for Entry { event, reason, restarts, .. } in events.take(MAX_EVENTS - self.events) {
             self.events += 1;
-            Entry::now(event, os::quote(&reason).chars().take(MAX_REASON).collect::<String>())
-                .record(&self.state);
+            let reason: String = os::quote(&reason).chars().take(MAX_REASON).collect();
+            Entry { restarts, ..Entry::now(event, reason) }.record(&self.state);
         }
         let notice = match (report.state, Published::reported(report.variables)) {
             (State::Running, Some(published)) => Notice::Running { published, has_gate: report.has_gate },

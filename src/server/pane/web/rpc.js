@@ -136,7 +136,8 @@ export class Rpc {
     const response = await fetch("api/health", { headers, signal: AbortSignal.timeout(HEARTBEAT_MS) }).catch(
       () => null,
     );
-    return response?.status === 401;
+    // 429 is what a wrong token gets while too many are being tried.
+    return response?.status === 401 || response?.status === 429;
   }
 
   /** @param {Rpc["state"]} state */

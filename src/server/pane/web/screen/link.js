@@ -9,6 +9,8 @@ import { forwardPastes } from "./paste.js";
 
 /** The close code for a holder whom another person has displaced. */
 export const CONTROL_TAKEN = 4000;
+/** That for a viewer past the limit. */
+export const FULL = 1013;
 
 /**
  * Loaded on demand, so that the pane can offer to install noVNC.
@@ -27,7 +29,7 @@ export class Link {
    * @param {RfbClass} Rfb
    * @param {HTMLElement} target
    * @param {string} ticket
-   * @param {{onlive: () => void, onend: (code: number) => void}} handlers
+   * @param {{onlive: () => void, onend: (event: CloseEvent) => void}} handlers
    */
   constructor(Rfb, target, ticket, { onlive, onend }) {
     const { signal } = this.#listeners;
@@ -44,7 +46,7 @@ export class Link {
       this.#open = false;
     });
     // noVNC does not pass the close code on.
-    socket.addEventListener("close", (event) => onend(event.code), { signal });
+    socket.addEventListener("close", onend, { signal });
     Object.assign(target.querySelector("div:last-child > canvas") ?? {}, {
       tabIndex: 0,
       role: "application",

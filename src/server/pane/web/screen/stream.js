@@ -3,7 +3,7 @@
 import { Backoff } from "../backoff.js";
 import { keepViewer, loadViewer, saveViewer } from "../credentials.js";
 import { describe } from "../rpc.js";
-import { CONTROL_TAKEN, Link, loadNoVnc } from "./link.js";
+import { CONTROL_TAKEN, FULL, Link, loadNoVnc } from "./link.js";
 
 /** @import { Bot } from "../bot.js" */
 /** @import { Rpc } from "../rpc.js" */
@@ -115,7 +115,8 @@ export class Stream {
           this.#backoff.succeed();
           this.#onchange();
         },
-        onend: (code) => {
+        onend: ({ code, reason }) => {
+          if (code === FULL) this.#bot.tell(reason);
           this.#retry();
           this.isDisplaced ||= code === CONTROL_TAKEN;
           this.#onchange();

@@ -1,0 +1,49 @@
+//! What the kernel says that processes use.
+
+use nix::time::clock_getcpuclockid;
+use nix::unistd::Pid;
+
+use crate::fixture::Process;
+
+/// Proportional set size, in MiB.
+pub(crate) fn pss(processes: &[Process]) -> f64 {
+    memory(processes, &["Pss:"])
+}
+
+/// The pages that no other process has, in MiB.
+pub(crate) fn private(process: &Process) -> f64 {
+    memory(std::slice::from_ref(process), &["Private_Clean:", "Private_Dirty:"])
+}
+
+fn memory(processes: &[Process], fields: &[&str]) -> f64 {
+    processes.iter().map(|process| sum(&process.proc_file("smaps_rollup"), fields)).sum::<f64>() / 1024.0
+}
+
+/// How often any thread of the process has gone to sleep.
+pub(crate) fn wakeups(process: &Process) -> f64 {
+    let count = |thread: &String| {
+        sum(&process.proc_file(&format!("task/{thread}/status")), &["voluntary_ctxt_switches:"])
+    };
+    threads(process).iter().map(count).sum()
+}
+
+pub(crate) fn threads(process: &Process) -> Vec<String> {
+    let entries = std::fs::read_dir(format!("/proc/{}/task", process.pid)).unwrap();
+    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+/// The processor time so far of all processes with these names, in milliseconds. Docker's are not in our namespaces.
+pub(crate) fn cpu(names: &[&str]) -> f64 {
+    let time =
+        |pid| Some(std::time::Duration::from(clock_getcpuclockid(Pid::from_raw(pid)).ok()?.now().ok()?));
+    let all = procfs::process::all_processes().unwrap().flatten().filter_map(|entry| entry.stat().ok());
+    all.filter(|stat| names.contains(&stat.comm.as_str()))
+        .filter_map(|stat| time(stat.pid))
+        .map(|time| time.as_secs_f64() * 1000.0)
+        .sum()
+}
+
+fn sum(table: &str, fields: &[&str]) -> f64 {
+    let values = table.lines().filter_map(|line| fields.iter().find_map(|field| line.strip_prefix(field)));
+    values.map(|value| value.split_whitespace().next().unwrap().parse::<f64>().unwrap()).sum()
+}

@@ -1,0 +1,38 @@
+# shellcheck shell=sh disable=SC2154 # `tools` is set by tests/setup.sh
+# Sourced by tests/run and benches/run: the programs that botscreen is run with and against.
+
+need_packages \
+  tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 \
+  x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core chromium novnc \
+  chromium-driver curl debian-archive-keyring iproute2 mmdebstrap nodejs python3-venv sudo xclip xdotool \
+  fonts-noto-color-emoji fonts-wqy-microhei zbar-tools
+
+# The install tests have no network, so apt needs an index and this package in its cache.
+[ -n "$(apt-cache madison novnc)" ] || as_root apt-get update -q
+(cd "$tools" && apt-get download -q novnc)
+
+# Unpacked and not installed, so that none starts as a service of this machine.
+need_packages libwrap0 socat
+for server in docker-registry nginx openssh-server; do
+  if [ ! -e "$tools/servers/usr/share/doc/$server" ]; then
+    (cd "$tools" && apt-get download -q "$server")
+    dpkg-deb -x "$tools/$server"_*.deb "$tools/servers"
+  fi
+done
+
+# Debian 13's Xvnc, with its libraries: TigerVNC 1.15 knows extensions that 1.12 does not.
+if [ ! -e "$tools/trixie" ]; then
+  as_root rm -rf "$tools/trixie.part"
+  as_root mmdebstrap --variant=extract --include=tigervnc-standalone-server trixie "$tools/trixie.part"
+  as_root mv "$tools/trixie.part" "$tools/trixie"
+fi
+
+# The agents that the tests play: Hermes, Playwright and the official MCP client.
+if ! cmp -s tests/requirements.txt "$tools/python/requirements.txt"; then
+  /usr/bin/python3 -m venv --clear "$tools/python"
+  "$tools/python/bin/pip" install -q -r tests/requirements.txt
+  cp tests/requirements.txt "$tools/python/"
+fi
+
+# Hermes's browser tools run through agent-browser. Unoptimised, it builds in a fraction of the time.
+[ -x "$tools/bin/agent-browser" ] || cargo install -q --debug --locked --root "$tools" agent-browser@0.19.0
