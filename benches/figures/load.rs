@@ -44,7 +44,7 @@ pub(crate) fn scale() {
         let mut viewers = Vec::new();
         let attach = |index| {
             milliseconds(|| {
-                viewers.push(Viewer::attach(&server, json!({"profile": format!("bot{}", index / 2)}), ""))
+                viewers.push(Viewer::attach(&server, json!({"profile": format!("bot{}", index / 2)}), ""));
             })
         };
         let attaches = Samples((0..2 * count).map(attach).collect());

@@ -20,7 +20,7 @@ const WEBSOCKIFY: &str = "127.0.0.1:6080";
 const OUR_RELAY: [&str; 6] = ["botscreen", "ssh", "sshd", "dockerd", "containerd", "containerd-shim"];
 
 /// It copies what is typed to a file, and shows it too.
-const TERMINAL: &str = "ls -lC --color=always /usr/bin | head -60; stty -icanon; exec cat >/tmp/typed";
+const TERMINAL: &str = "ls -C -w 150 --color=always /usr/bin | head -60; stty -icanon; exec cat >/tmp/typed";
 
 /// What was measured on the host for comparison, by the name of its row.
 #[derive(Default)]
@@ -97,11 +97,13 @@ impl Bench<'_> {
     }
 
     fn pictures_and_clicks(&mut self) {
-        let (mut rpc, mut agent, mut pillow) = (self.server.rpc(), Mcp::start(&self.bot.machine, ""), None);
+        let mut rpc = self.server.socket(&format!("/api/ws?{}", Server::token_pair()), &[]).unwrap();
+        let (mut agent, mut pillow) = (Mcp::start(&self.bot.machine, ""), None);
         self.compare(("Thumbnail", "ms", Some(0.33)), 10 * ROUNDS, |bench, is_ours| {
             if is_ours {
                 return milliseconds(|| {
-                    assert!(rpc.call("display.thumbnail", json!({}))["data_url"].is_string())
+                    rpc.send(r#"{"id": 1, "method": "display.thumbnail"}"#.into()).unwrap();
+                    while !rpc.read().unwrap().to_text().unwrap().contains("data:image/jpeg") {}
                 });
             }
             let python = || {
@@ -115,21 +117,31 @@ impl Bench<'_> {
         });
         for (name, action, expected, baseline) in [
             ("Agent click", "left_click", "Done", "xdotool mousemove 700 400 click 1"),
+            (
+                "The same, against xdotool with no pause",
+                "left_click",
+                "Done",
+                "xdotool mousemove 700 400 click --delay 0 1",
+            ),
             ("Agent screenshot", "screenshot", "image/png", "import -window root png:-"),
         ] {
-            self.compare((name, "ms", Some(0.2)), 5 * ROUNDS, |bench, is_ours| {
-                if is_ours {
-                    return milliseconds(|| {
-                        agent.begin("computer", json!({"action": action, "coordinate": [700, 400]}));
-                        assert!(agent.dialogue.hear_line().contains(expected));
-                    });
-                }
-                let (program, arguments) = baseline.split_once(' ').unwrap();
-                let mut command = bench.bot.machine.on_screen(program);
-                milliseconds(|| {
-                    assert!(command.args(arguments.split(' ')).output().unwrap().status.success())
-                })
-            });
+            self.compare(
+                (name, "ms", name.starts_with("Agent").then_some(0.2)),
+                5 * ROUNDS,
+                |bench, is_ours| {
+                    if is_ours {
+                        return milliseconds(|| {
+                            agent.begin("computer", json!({"action": action, "coordinate": [700, 400]}));
+                            assert!(agent.dialogue.hear_line().contains(expected));
+                        });
+                    }
+                    let (program, arguments) = baseline.split_once(' ').unwrap();
+                    let mut command = bench.bot.machine.on_screen(program);
+                    milliseconds(|| {
+                        assert!(command.args(arguments.split(' ')).output().unwrap().status.success());
+                    })
+                },
+            );
         }
     }
 
@@ -144,6 +156,11 @@ impl Bench<'_> {
             let before = gauges::cpu(names);
             let bytes: usize = (0..100).map(|_| link.fetch(false)).sum();
             (gauges::cpu(names) - before) / (bytes as f64 / 1e9)
+        });
+
+        self.compare(("Fetching the whole screen, raw", "ms", None), ROUNDS, |bench, is_ours| {
+            let mut link = bench.relayed(is_ours);
+            Samples::of(9, || milliseconds(|| assert!(link.fetch(false) > 0))).median()
         });
 
         let round_trip =

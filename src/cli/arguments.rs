@@ -47,6 +47,8 @@ pub(super) enum Command {
         #[arg(long)]
         forget: bool,
     },
+    /// Stop every profile's screen, and leave each lease as it is
+    Shutdown,
     /// Show the screen's state; exits with 1 unless it is running
     Status(Format),
     /// Show every profile's screen
@@ -94,6 +96,8 @@ pub(super) enum Command {
     Chat(ChatCommand),
     /// Serve the pane and the API for all profiles
     Serve(ServerFlags),
+    /// Exit with 1 unless the server answers
+    Health(ListenFlag),
     /// Print a link that opens this one screen for a while
     Link(LinkFlags),
     /// Install the desktop, Chromium and noVNC from the distribution's packages
@@ -188,6 +192,9 @@ pub(super) enum Role {
         #[arg(long)]
         exact: bool,
     },
+    Manual {
+        folder: PathBuf,
+    },
     AwaitDesktop,
     Tidy,
     Gate {
@@ -235,10 +242,16 @@ pub(super) struct LinkFlags {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct ServerFlags {
-    /// The address to listen on
+pub(super) struct ListenFlag {
+    /// The server's address
     #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = link::USUAL_ADDRESS, value_parser = server::parse_listen)]
     pub(super) listen: server::Listen,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct ServerFlags {
+    #[command(flatten)]
+    pub(super) address: ListenFlag,
 
     /// The address of a reverse proxy: the base of links, and an accepted Host and Origin
     #[arg(long, env = "BOTSCREEN_PUBLIC_URL", value_name = "URL", value_parser = server::parse_public_url)]

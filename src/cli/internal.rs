@@ -1,6 +1,8 @@
 //! The hidden subcommands, under which the program runs as a keeper or one of its helpers.
 
-use super::arguments::Role;
+use clap::CommandFactory as _;
+
+use super::arguments::{Arguments, Role};
 use super::output::say;
 use crate::browser::gate;
 use crate::desktop::keeper;
@@ -16,6 +18,7 @@ pub(super) fn run(role: Role) -> anyhow::Result<()> {
         Role::Tether => tether::host::run(),
         Role::Anchor { screen, tenant } => tether::anchor::run(&screen, &tenant)?,
         Role::Identify { exact } => say!("{}", place::identity(exact)?)?,
+        Role::Manual { folder } => clap_mangen::generate_to(Arguments::command(), folder)?,
         Role::AwaitDesktop => Display::connect_here()?.await_desktop(&StateDir::here())?,
         Role::Gate { show, webgl } => gate::run(show, webgl)?,
         Role::DockIcon { keeper } => keeper::press_dock_icon(keeper),

@@ -1,11 +1,13 @@
-//! `start`, `stop`, `release` and `image`.
+//! `start`, `stop`, `shutdown`, `release` and `image`.
 
-use anyhow::{Context as _, anyhow};
+use anyhow::{Context as _, anyhow, ensure};
 
 use super::arguments::ImageCommand;
 use super::output::{self, say};
 use super::reports;
+use crate::hermes::Profile;
 use crate::lease::Request;
+use crate::os::side_by_side;
 use crate::screen::{Error, Screen};
 
 pub(super) fn start(screen: &Screen, container: Option<&str>) -> anyhow::Result<()> {
@@ -33,6 +35,24 @@ pub(super) fn stop(screen: &Screen, force: bool, forget: bool) -> anyhow::Result
         Err(error) => Err(suggest_force(error)),
     };
     Ok(say!("{name}: {}", outcome.with_context(|| format!("cannot stop screen {name:?}"))?)?)
+}
+
+/// Side by side, since the machine that is going down may not wait long.
+pub(super) fn shut_down(own: &Profile) -> anyhow::Result<()> {
+    let mut profiles = own.root().profiles();
+    profiles.retain(|profile| profile.home() != own.home());
+    profiles.push(own.clone());
+    let outcomes = side_by_side(&profiles, |profile| Screen::new(profile.clone()).shut_down());
+    let mut failures = Vec::new();
+    for (profile, outcome) in profiles.iter().zip(outcomes) {
+        match outcome {
+            Ok(true) => eprintln!("{}: stopped", profile.name()),
+            Ok(false) => {}
+            Err(error) => failures.push(format!("cannot stop screen {:?}: {error}", profile.name())),
+        }
+    }
+    ensure!(failures.is_empty(), failures.join("\n"));
+    Ok(())
 }
 
 pub(super) fn image(screen: &Screen, answer: ImageCommand) -> anyhow::Result<()> {

@@ -3,10 +3,12 @@
 mod agent;
 mod arguments;
 mod chat;
+mod container;
 mod install;
 mod internal;
 mod lifecycle;
 mod link;
+mod log;
 mod output;
 mod reports;
 mod serve;
@@ -14,12 +16,12 @@ mod serve;
 use std::process::ExitCode;
 
 use clap::{CommandFactory as _, Parser as _};
-use tracing_subscriber::EnvFilter;
 
 use self::arguments::{Arguments, BrowserCommand, Command, ConnectCommand, ProfileCommand};
 use self::output::say;
 use crate::hermes::Root;
 use crate::mcp;
+use crate::os::sys;
 use crate::screen::{Agent, Screen};
 
 /// Runs `botscreen` with this process's arguments.
@@ -28,16 +30,8 @@ use crate::screen::{Agent, Screen};
 #[must_use]
 pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
-    let filter =
-        EnvFilter::try_from_env("BOTSCREEN_LOG").unwrap_or_else(|_| EnvFilter::new("warn,botscreen=info"));
-    // Without `log_internal_errors(false)`, a full disk under stderr would make logging panic.
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_writer(std::io::stderr)
-        .log_internal_errors(false)
-        .init();
-
+    sys::use_built_in_name_services();
+    log::start();
     dispatch(arguments).unwrap_or_else(|error| {
         if !output::is_closed_pipe(&error) {
             eprintln!("botscreen: {error:#}");
@@ -47,6 +41,13 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCode> {
+    // A keeper's helpers are whoever the keeper is.
+    if !matches!(command, Command::Internal(_)) {
+        container::leave_root()?;
+    }
+    if container::is_init() {
+        return container::be_init();
+    }
     let root = Root::from_environment;
     let screen = || anyhow::Ok(Screen::new(root()?.select(profile.as_deref())?));
     let agent = || anyhow::Ok(Agent::new(screen()?, false));
@@ -56,6 +57,8 @@ fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCod
         Command::Start { container } => lifecycle::start(&screen()?, container.as_deref())?,
         Command::Image(answer) => lifecycle::image(&screen()?, answer)?,
         Command::Stop { force, forget } => lifecycle::stop(&screen()?, force, forget)?,
+        Command::Shutdown => lifecycle::shut_down(&screen()?.profile)?,
+        Command::Health(flag) => serve::health(flag.listen)?,
         Command::Release { force } => lifecycle::release(&screen()?, force)?,
         Command::Status(format) => return reports::status(&screen()?, format),
         Command::List(format) => reports::list(&root()?, format)?,

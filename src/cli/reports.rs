@@ -12,6 +12,7 @@ use crate::desktop::{Census, State};
 use crate::hermes::Root;
 use crate::history::{Entry, Event};
 use crate::lease::{Holder, Lease};
+use crate::os::side_by_side;
 use crate::place::docker::ImageSwitch;
 use crate::screen::doctor::{self, Level};
 use crate::screen::{Screen, Status};
@@ -94,14 +95,7 @@ pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
         memory_mb: screen.memory(&census).map(|bytes| bytes >> 20),
     };
     // Side by side, so that a sandbox which does not answer holds up no other row.
-    let rows: Vec<_> = std::thread::scope(|scope| {
-        let asked: Vec<_> =
-            root.profiles().into_iter().map(|profile| scope.spawn(|| row(Screen::new(profile)))).collect();
-        asked
-            .into_iter()
-            .map(|row| row.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
+    let rows = side_by_side(&root.profiles(), |profile| row(Screen::new(profile.clone())));
     if format.json {
         return output::json(&rows);
     }

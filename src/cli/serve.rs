@@ -2,16 +2,20 @@
 
 use std::io::IsTerminal as _;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context as _, bail};
 
 use super::arguments::ServerFlags;
 use super::output::say;
 use super::{install, lifecycle, reports};
 use crate::chat::gateway::Front;
+use crate::os::sys;
 use crate::screen::Screen;
 use crate::screen::install::Needs;
-use crate::server::{self, Address, Bound, Settings, Token};
+use crate::server::{self, Address, Bound, Listen, Settings, Token};
+
+const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) fn serve(screen: &Screen, flags: ServerFlags) -> anyhow::Result<()> {
     let (settings, bound) = prepare(screen, flags)?;
@@ -65,13 +69,21 @@ pub(super) fn up(screen: &Screen, install: bool, flags: ServerFlags) -> anyhow::
     Ok(ExitCode::SUCCESS)
 }
 
+pub(super) fn health(listen: Listen) -> anyhow::Result<()> {
+    let base = Address { listen, public: None }.base();
+    let request =
+        ureq::get(format!("{base}api/health")).config().proxy(None).timeout_global(Some(HEALTH_PATIENCE));
+    request.build().call().with_context(|| format!("the server at {base} does not answer"))?;
+    Ok(())
+}
+
 fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings, Bound)> {
     let root = screen.profile.root();
     let token = Token::load(root)?;
-    let bound = server::bind(root, flags.listen.socket, &token)?;
+    let bound = server::bind(root, flags.address.listen.socket, &token)?;
     let listening = match &bound {
         Bound::Listening(listener, _) => listener.local_addr()?,
-        Bound::AlreadyServed => flags.listen.socket,
+        Bound::AlreadyServed => flags.address.listen.socket,
     };
     if !listening.ip().is_loopback() && flags.public_url.as_ref().is_none_or(|url| url.scheme() != "https") {
         tracing::warn!(
@@ -82,8 +94,8 @@ fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings,
     {
         bail!("--gateway is our own address; it has to be Hermes's, such as http://127.0.0.1:9119");
     }
-    flags.listen.socket = listening;
-    let address = Address { listen: flags.listen, public: flags.public_url };
+    flags.address.listen.socket = listening;
+    let address = Address { listen: flags.address.listen, public: flags.public_url };
     Ok((
         Settings {
             profile: screen.profile.clone(),
@@ -99,7 +111,11 @@ fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings,
 }
 
 fn run(listener: std::net::TcpListener, settings: Settings, banner: &str) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // One thread carries all bytes, which spares each a hop between threads. Slow work runs on others, which
+    // end after ten idle seconds; what they have freed is given back then.
+    sys::share_one_heap();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().on_thread_stop(sys::trim_heap).build()?;
     let served = runtime.block_on(server::serve(listener, settings, || say!("{banner}").unwrap_or_default()));
     // A start or an install that is under way goes on without us.
     runtime.shutdown_background();

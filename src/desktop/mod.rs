@@ -1,5 +1,6 @@
 //! The inside of a screen: its keeper, Xvnc and Xfce, and X11 access to them.
 
+mod account;
 mod census;
 mod display;
 mod environment;

@@ -120,7 +120,9 @@ fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Co
         // GLX loads Mesa, which is most of what a plain Xvnc takes.
         .args([if setting.webgl { "+extension" } else { "-extension" }, "GLX"])
         // The `Input` log would name each typed character that is not on the US keyboard.
-        .args(["-Log", "*:stderr:0,Input::0"]);
+        .args(["-Log", "*:stderr:0,Input::0"])
+        // Otherwise glibc keeps the memory of a full-screen pixmap that has been freed.
+        .env("MALLOC_MMAP_THRESHOLD_", (1 << 22).to_string());
     if !display::socket_folder_is_writable() {
         // Clients still connect, through the abstract socket.
         command.args(["-nolisten", "unix"]);

@@ -90,6 +90,17 @@ pub(crate) fn asynchronous(socket: std::os::unix::net::UnixStream) -> io::Result
     tokio::net::UnixStream::from_std(socket)
 }
 
+/// Does the work for each item on a thread of its own.
+pub(crate) fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
 /// A runtime on the calling thread, for a process or a step that needs no more.
 pub(crate) fn runtime() -> io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()

@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt as _;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use procfs::process::{Process as Entry, Stat};
-use rustix::process::{Pid, PidfdFlags, pidfd_open, pidfd_send_signal};
+use rustix::process::{Pid, PidfdFlags, WaitOptions, pidfd_open, pidfd_send_signal, wait};
 
 pub(crate) use rustix::process::Signal;
 
@@ -137,10 +138,15 @@ pub(crate) fn raise_oom_score(child: i32, by: i32) {
 
 /// How a process ended, as the rest of a sentence that begins with its name.
 pub(crate) fn describe_exit(status: ExitStatus) -> String {
-    use std::os::unix::process::ExitStatusExt as _;
     match (status.code(), status.signal().map(nix::sys::signal::Signal::try_from)) {
         (Some(code), _) => format!("exited with status {code}"),
         (None, Some(Ok(signal))) => format!("was killed by {signal}"),
         (None, _) => "was killed".to_owned(),
     }
+}
+
+/// Collects every child that has ended.
+pub(crate) fn reap() -> Vec<(i32, ExitStatus)> {
+    let ended = std::iter::from_fn(|| wait(WaitOptions::NOHANG).ok().flatten());
+    ended.map(|(pid, status)| (pid.as_raw_pid(), ExitStatus::from_raw(status.as_raw()))).collect()
 }

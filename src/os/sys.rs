@@ -21,6 +21,62 @@ pub(crate) fn register(source: impl AsFd) -> io::Result<AsyncFd<OwnedFd>> {
     Ok(unsafe { AsyncFd::register_with_interest(own, Interest::READABLE) }?)
 }
 
+/// Lets go of our code and constants, for a process that is about to sleep for months. The kernel maps
+/// far more of them than are used, and maps again those that are.
+pub(crate) fn unmap_idle_code() {
+    use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
+    let is_as_on_disk = |map: &&MemoryMap| {
+        matches!(map.pathname, MMapPath::Path(_))
+            && !map.perms.contains(MMPermissions::WRITE)
+            && ["Anonymous", "Swap"].iter().all(|kind| map.extension.map.get(*kind) == Some(&0))
+    };
+    let Ok(maps) = Process::myself().and_then(|us| us.smaps()) else { return };
+    let ranges: Vec<_> = maps.iter().filter(is_as_on_disk).map(|map| map.address).collect();
+    drop(maps);
+    for (start, end) in ranges {
+        let (Ok(start), Ok(length)) = (usize::try_from(start), usize::try_from(end - start)) else {
+            continue;
+        };
+        // SAFETY: the range is a read-only mapping of a file with no page of its own, so it reads the same afterwards.
+        unsafe { libc::madvise(start as *mut _, length, libc::MADV_DONTNEED) };
+    }
+}
+
+/// Has all threads allocate from one heap, so that [`trim_heap`] reaches all that is free.
+pub(crate) fn share_one_heap() {
+    // SAFETY: it takes no pointers, and glibc locks the heap itself.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
+/// Gives back to the kernel the freed memory that glibc has kept.
+pub(crate) fn trim_heap() {
+    // SAFETY: it takes no pointers, and glibc locks the heap itself.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// Keeps a static build from loading this machine's name service modules, which are made for another
+/// glibc and would crash it. Call it before any thread is started.
+pub(crate) fn use_built_in_name_services() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files"), (c"group", c"files")] {
+        unsafe extern "C" {
+            /// Declared in `<nss.h>`.
+            fn __nss_configure_lookup(
+                database: *const libc::c_char,
+                services: *const libc::c_char,
+            ) -> libc::c_int;
+        }
+        // SAFETY: both are C strings that live for good, and no lookup can be under way with one thread.
+        unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+    }
+}
+
 /// This same program under a hidden subcommand, even if an upgrade has replaced its file.
 pub(crate) fn ourselves(subcommand: &str) -> Command {
     let mut command = Command::new("/proc/self/exe");
@@ -36,6 +92,8 @@ pub(crate) trait Spawn {
     /// Gives the child its own process group and no blocked signals, and has the kernel send it
     /// SIGTERM when the calling thread ends.
     fn supervised(&mut self) -> &mut Self;
+
+    fn unblock_signals(&mut self) -> &mut Self;
 
     /// Starts the child with SIGUSR1 ignored, which asks an X server to send that signal to its
     /// parent once it accepts clients (Xserver(1), "Signals").
@@ -74,12 +132,16 @@ impl Spawn for Command {
         }
     }
 
+    fn unblock_signals(&mut self) -> &mut Self {
+        // SAFETY: `pthread_sigmask` is async-signal-safe.
+        unsafe { self.pre_exec(|| Ok(SigSet::empty().thread_set_mask()?)) }
+    }
+
     fn supervised(&mut self) -> &mut Self {
         let parent = getpid();
         // SAFETY: the closure makes only async-signal-safe system calls and does not allocate.
         unsafe {
-            self.process_group(0).pre_exec(move || {
-                SigSet::empty().thread_set_mask()?;
+            self.process_group(0).unblock_signals().pre_exec(move || {
                 nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?;
                 // A parent that died before the line above will never send that signal.
                 if getppid() == parent { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }

@@ -54,7 +54,7 @@ impl Gate {
         std::mem::take(&mut self.dropped)
     }
 
-    /// Whole messages for Xvnc, in order. Give each its own `write`: TigerVNC loses its place in
+    /// Whole messages for Xvnc, in order. Never split one between two writes: TigerVNC loses its place in
     /// the stream if only part of a `SetDesktopSize` header has arrived when it reads.
     pub(crate) fn poll_output(&mut self) -> Vec<Vec<u8>> {
         std::mem::take(&mut self.output)

@@ -10,6 +10,7 @@ use crate::desktop::keeper::Orders;
 use crate::desktop::{self, Owner, State, lifecycle};
 use crate::hermes::{Config, Placement};
 use crate::lease::Request;
+use crate::os::Step as _;
 use crate::place::Progress;
 use crate::tally::Tally;
 use crate::tether::{Remote, Whereabouts};
@@ -67,15 +68,28 @@ impl Screen {
             Err(error) if !force => return Err(error),
             outcome => outcome,
         };
-        let was_running = if let Some(whereabouts) = whereabouts {
-            self.stop_tethered(&whereabouts)?
-        } else {
-            let owner = Owner::find(&self.state);
-            let was_running = owner.is_some();
-            lifecycle::end(&self.state, owner);
-            was_running
-        };
+        let was_running = self.end(whereabouts.as_ref())?;
         released.map(|_| was_running).map_err(|error| Error::StillHeld(Box::new(error)))
+    }
+
+    /// Stops the screen for a machine that is going down. A hold stays, so that the agent does not come
+    /// back to a login that is half done.
+    pub(crate) fn shut_down(&self) -> Result<bool> {
+        if matches!(Owner::find(&self.state), None | Some(Owner::Hidden)) {
+            return Ok(false);
+        }
+        let _start_lock = lifecycle::lock(&self.state)?;
+        self.end(self.hold_sandbox()?.as_ref())
+    }
+
+    fn end(&self, whereabouts: Option<&Whereabouts>) -> Result<bool> {
+        if let Some(whereabouts) = whereabouts {
+            return self.stop_tethered(whereabouts);
+        }
+        let owner = Owner::find(&self.state);
+        let was_running = owner.is_some();
+        lifecycle::end(&self.state, owner);
+        Ok(was_running)
     }
 
     fn start_on_host(&self, config: &Config, start_lock: &File) -> Result<()> {
@@ -83,6 +97,8 @@ impl Screen {
         if !missing.is_empty() {
             return Err(Error::Missing(missing));
         }
+        // Xvnc keeps its lock and compiles its keymap there, whatever `TMPDIR` says.
+        nix::unistd::access("/tmp", nix::unistd::AccessFlags::W_OK).step("write in", "/tmp")?;
         let _reservation = Budget::reserve(config)?;
         let orders = Orders {
             profile: self.profile.name().to_owned(),

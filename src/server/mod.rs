@@ -19,6 +19,7 @@ mod pane;
 mod proxy;
 mod relay;
 mod rpc;
+mod systemd;
 mod tickets;
 mod token;
 
@@ -102,11 +103,14 @@ pub(crate) async fn serve(
         tracing::warn!("{error}");
     }
     on_ready();
+    let status = format!("Listening on {}", app.settings.address.listen.socket);
     tokio::select! {
         () = lobby::serve(listener, http::router(&app)) => {}
+        () = systemd::keep_informed(&status) => {}
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }
+    systemd::announce_stop();
     // Gives the relays a moment to release the keys and buttons of their viewers.
     app.shutdown.send_replace(());
     tokio::time::timeout(Duration::from_secs(1), app.shutdown.closed()).await.ok();

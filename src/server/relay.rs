@@ -28,6 +28,15 @@ use crate::rfb::{FramingError, Gate, MAX_CLIPBOARD};
 use crate::screen::Screen;
 
 const READ_SIZE: usize = 64 * 1024;
+
+/// Xvnc writes a large update in pieces of 16 KiB, and a wake-up and a frame for each would cost more than
+/// the bytes do. So once such a piece has been sent on, the next ones are left to gather for a moment.
+const PIECE: std::ops::Range<usize> = 12 * 1024..READ_SIZE;
+const GATHERING: Duration = Duration::from_micros(100);
+
+/// Messages are written together up to this size, which Xvnc takes in one read.
+const MAX_BATCH: usize = 1024;
+
 const MAX_FRAME: usize = 4 * MAX_CLIPBOARD;
 
 /// A viewer that answers no ping for this long is gone. It keeps the lease.
@@ -210,10 +219,14 @@ async fn send_pixels(
                 Message::Ping(bytes::Bytes::new())
             }
         };
+        let is_piece = matches!(&message, Message::Binary(bytes) if PIECE.contains(&bytes.len()));
         if sink.send(message).await.is_err() {
             // The other direction learns how the link ended, which decides what becomes of the lease.
             tokio::time::sleep(FAREWELL).await;
             return Ending::Dropped;
+        }
+        if is_piece {
+            tokio::time::sleep(GATHERING).await;
         }
     }
 }
@@ -313,11 +326,15 @@ impl Seat<'_> {
     }
 
     async fn flush(&mut self) -> std::io::Result<()> {
-        for message in self.gate.poll_output() {
+        let mut messages = self.gate.poll_output().into_iter().peekable();
+        while let Some(mut batch) = messages.next() {
+            while let Some(message) = messages.next_if(|message| batch.len() + message.len() <= MAX_BATCH) {
+                batch.extend(message);
+            }
             if std::mem::replace(&mut self.torn, true) {
                 return Err(std::io::ErrorKind::BrokenPipe.into());
             }
-            self.xvnc.write_all(&message).await?;
+            self.xvnc.write_all(&batch).await?;
             self.torn = false;
         }
         Ok(())

@@ -11,7 +11,7 @@ use super::launch::ORDERS;
 use super::log::Log;
 use super::plan::{Action, Event, Plan};
 use super::porter::Porter;
-use super::session::{self, Secrets, Session};
+use super::session::{Secrets, Session};
 use super::vigil::{News, Vigil};
 use super::{Orders, Record, Stop, StopCause};
 use crate::desktop::parts::Part;
@@ -19,7 +19,7 @@ use crate::desktop::{State, owner, processes};
 use crate::hermes::StateDir;
 use crate::history::{self, Entry};
 use crate::os::daemon::{self, READY, answer};
-use crate::os::{self, Step, file, sys};
+use crate::os::{self, Step, file, process, sys};
 
 /// Becomes the keeper of the screen whose state folder is the working directory. Stdin is the start
 /// lock, stdout the pipe to whoever waits for the start, and stderr the log.
@@ -150,7 +150,7 @@ impl Keeper {
             }
         }
         events.extend(self.session.as_mut().and_then(Session::hear_bus));
-        for (pid, status) in session::reap() {
+        for (pid, status) in process::reap() {
             self.porter.handle_exit(pid, status);
             events.extend(self.session.as_mut().and_then(|session| session.handle_exit(pid, status)));
         }
@@ -197,6 +197,7 @@ impl Keeper {
             self.record(history::Event::Start, &format!("display {display}"));
             answer(READY);
         }
+        sys::unmap_idle_code();
     }
 
     /// Does for a hand-back made by Hermes what our own does before it frees the lease.
@@ -243,7 +244,7 @@ impl Keeper {
     /// Nothing gets the time to save its state, which would bring the deleted folder back.
     fn vanish(&mut self) -> ! {
         processes::kill_all(&self.state);
-        session::reap();
+        process::reap();
         if let Some(session) = &self.session {
             session.published.display.vacate();
         }
@@ -252,7 +253,7 @@ impl Keeper {
 
     fn end_processes(&mut self) {
         processes::end_all(&self.state, None);
-        session::reap();
+        process::reap();
         self.porter.forget_gate();
         self.log.pump(&self.state);
     }

@@ -4,10 +4,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
-
-use rustix::process::{WaitOptions, wait};
 
 use super::Orders;
 use super::log::Log;
@@ -16,7 +13,7 @@ use super::porter;
 use crate::browser::Browser;
 use crate::desktop::environment::{self, BUS_PREFIX, MARKER, Published};
 use crate::desktop::parts::{Part, Setting};
-use crate::desktop::{DisplayNumber, display, xauthority, xfce};
+use crate::desktop::{DisplayNumber, account, display, xauthority, xfce};
 use crate::hermes::StateDir;
 use crate::os::process::{self, describe_exit};
 use crate::os::sys::Spawn;
@@ -99,6 +96,7 @@ impl Session {
         let mut command = part.command(&self.setting);
         self.bind(&mut command, log)?;
         if part == Part::Bus {
+            command.envs(account::stand_in(&self.setting.state)?);
             command.stdout(Stdio::piped());
         }
         let mut child = command.spawn().step("run", part.to_string())?;
@@ -114,8 +112,13 @@ impl Session {
     /// Makes a command a child of the keeper, on this desktop.
     pub(super) fn bind(&self, command: &mut Command, log: &Log) -> os::Result<()> {
         let inlet = || log.inlet().step("open", self.setting.state.log());
+        let own: Vec<_> = command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
+            .collect();
         command
             .env_clear()
+            .envs(own)
             .envs(environment::inherited())
             .envs(environment::FIXED)
             .envs(self.published.binding())
@@ -159,10 +162,4 @@ impl Session {
             part => Event::Failed(part, format!("{part} {}", describe_exit(status))),
         })
     }
-}
-
-/// Collects every child that has ended.
-pub(super) fn reap() -> Vec<(i32, ExitStatus)> {
-    let ended = std::iter::from_fn(|| wait(WaitOptions::NOHANG).ok().flatten());
-    ended.map(|(pid, status)| (pid.as_raw_pid(), ExitStatus::from_raw(status.as_raw()))).collect()
 }

@@ -1,14 +1,21 @@
 //! Pictures of a screen.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt as _;
+
 use fast_image_resize::images::{Image, ImageRef};
 use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 use x11rb::connection::Connection as _;
+use x11rb::protocol::shm::ConnectionExt as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder};
 
 use super::{Display, XError};
 use crate::hermes::Geometry;
 
 const BYTES_PER_PIXEL: usize = 4;
+
+/// Fresh shared pages cost more than the copy, so one small band of them is used over and over.
+const BAND_ROWS: u16 = 64;
 
 const THUMBNAIL_BOUNDS: Geometry = Geometry { width: 960, height: 600 };
 const THUMBNAIL_QUALITY: u8 = 72;
@@ -29,16 +36,41 @@ impl Display {
 
     pub(crate) fn capture(&self) -> Result<Picture, XError> {
         let size = self.size()?;
-        let pixels = self
-            .x
-            .get_image(ImageFormat::Z_PIXMAP, self.root, 0, 0, size.width, size.height, !0)?
-            .reply()?
-            .data;
+        let pixels = match self.pixels_through_memory(size) {
+            Some(pixels) => pixels,
+            None => {
+                self.x
+                    .get_image(ImageFormat::Z_PIXMAP, self.root, 0, 0, size.width, size.height, !0)?
+                    .reply()?
+                    .data
+            }
+        };
         let expected = usize::from(size.width) * usize::from(size.height) * BYTES_PER_PIXEL;
         if pixels.len() != expected || self.x.setup().image_byte_order != ImageOrder::LSB_FIRST {
             return Err(XError::Lacks("24-bit little-endian pixels"));
         }
         Ok(Picture { size, pixels })
+    }
+
+    /// Takes a third of the time of the socket. `None` where the server cannot share memory, as with no `/dev/shm`.
+    fn pixels_through_memory(&self, Geometry { width, height }: Geometry) -> Option<Vec<u8>> {
+        let (segment, row) = (self.x.generate_id().ok()?, usize::from(width) * BYTES_PER_PIXEL);
+        let band = row * usize::from(BAND_ROWS);
+        let shared = File::from(
+            self.x.shm_create_segment(segment, band.try_into().ok()?, false).ok()?.reply().ok()?.shm_fd,
+        );
+        let mut pixels = vec![0; row * usize::from(height)];
+        for (top, part) in (0..height).step_by(BAND_ROWS.into()).zip(pixels.chunks_mut(band)) {
+            let (rows, format) = (BAND_ROWS.min(height - top), ImageFormat::Z_PIXMAP.into());
+            let copied = self
+                .x
+                .shm_get_image(self.root, 0, top.cast_signed(), width, rows, !0, format, segment, 0)
+                .ok()?
+                .reply()
+                .ok()?;
+            shared.read_exact_at(part, 0).ok().filter(|()| copied.size as usize == part.len())?;
+        }
+        self.x.shm_detach(segment).ok().map(|_| pixels)
     }
 }
 

@@ -34,7 +34,7 @@ pub(super) fn seed(
         // The Browser's command holds for one start only. Hermes's launcher renews it too.
         let id = file::peek(&config_home.join(BROWSER_MARKER)).and_then(|id| id.parse().ok());
         let path = id.map(|id| entry_path(config_home, id)).filter(|path| path.exists());
-        return path.map_or(Ok(()), |path| write(&path, &browser.entry()));
+        return path.map_or(Ok(()), |path| write(&path, browser.entry()));
     }
 
     let installed = |name, icon, program: &str| {
@@ -48,9 +48,9 @@ pub(super) fn seed(
     ];
     let (mut ids, mut plugins) = (String::new(), String::new());
     for (id, launcher) in (FIRST_ID..).zip(launchers.iter().flatten()) {
-        write(&entry_path(config_home, id), &launcher.entry())?;
+        write(&entry_path(config_home, id), launcher.entry())?;
         if launcher.name == BROWSER {
-            write(&config_home.join(BROWSER_MARKER), &id.to_string())?;
+            write(&config_home.join(BROWSER_MARKER), id.to_string())?;
         }
         ids += &include_str!("seed/dock-id.xml").replace("@ID@", &id.to_string());
         plugins += &include_str!("seed/dock-plugin.xml").replace("@ID@", &id.to_string());
@@ -58,7 +58,7 @@ pub(super) fn seed(
     // Written last, since its presence says that the dock is whole.
     write(
         &channel,
-        &include_str!("seed/xfce4-panel.xml").replace("@IDS@\n", &ids).replace("@PLUGINS@\n", &plugins),
+        include_str!("seed/xfce4-panel.xml").replace("@IDS@\n", &ids).replace("@PLUGINS@\n", &plugins),
     )
 }
 

@@ -2,6 +2,7 @@
 //! person changes stays changed.
 
 mod dock;
+mod window_manager;
 
 use std::path::Path;
 
@@ -22,7 +23,7 @@ macro_rules! seeds {
 /// Call it before xfconfd starts, which caches the channels and overwrites them.
 pub(super) fn seed(config_home: &Path, browser: DockBrowser<'_>) -> os::Result<()> {
     for (folder, name, content) in seeds! {
-        CHANNELS, "xfwm4.xml";
+        CHANNELS, "xfce4-keyboard-shortcuts.xml";
         CHANNELS, "xsettings.xml";
         CHANNELS, "xfce4-desktop.xml";
         CHANNELS, "xfce4-screensaver.xml";
@@ -35,6 +36,7 @@ pub(super) fn seed(config_home: &Path, browser: DockBrowser<'_>) -> os::Result<(
         let path = config_home.join(format!(".local-share/applications/{entry}.desktop"));
         write_once(&path, include_str!("seed/hidden.desktop"))?;
     }
+    window_manager::seed(config_home)?;
     dock::seed(config_home, browser)
 }
 
@@ -42,7 +44,7 @@ fn write_once(path: &Path, content: &str) -> os::Result<()> {
     if path.exists() { Ok(()) } else { write(path, content) }
 }
 
-fn write(path: &Path, content: &str) -> os::Result<()> {
+fn write(path: &Path, content: impl AsRef<[u8]>) -> os::Result<()> {
     path.parent().map_or(Ok(()), file::create_private_dir)?;
     file::replace(path, content)
 }

@@ -38,7 +38,8 @@ impl Privilege {
     }
 
     fn probe() -> Self {
-        if !Self::uses_sudo() {
+        // Under our systemd units, sudo cannot raise us.
+        if !Self::uses_sudo() || nix::sys::prctl::get_no_new_privs() == Ok(true) {
             return if nix::unistd::geteuid().is_root() { Self::Root } else { Self::None };
         }
         let free = Command::new("timeout")

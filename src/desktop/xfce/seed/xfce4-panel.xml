@@ -4,7 +4,7 @@
   <property name="panels" type="array">
     <value type="int" value="1"/>
     <value type="int" value="2"/>
-    <property name="dark-mode" type="bool" value="true"/>
+    <!-- No dark-mode: settings.ini has that effect, and this would have each plugin load the theme again. -->
     <property name="panel-1" type="empty">
       <property name="position" type="string" value="p=6;x=0;y=0"/>
       <property name="position-locked" type="bool" value="true"/>

@@ -10,5 +10,6 @@
     <property name="placement_ratio" type="int" value="100"/>
     <!-- A stray turn of the wheel over a title bar would roll the window up. -->
     <property name="mousewheel_rollup" type="bool" value="false"/>
+@DEFAULTS@
   </property>
 </channel>

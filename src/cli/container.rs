@@ -1,0 +1,107 @@
+//! Being a container's entry point: leaving root behind, and the duties of pid 1.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt as _;
+use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
+use std::process::{Command, ExitCode, ExitStatus};
+
+use anyhow::{Context as _, ensure};
+use caps::CapSet;
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::unistd::{Gid, Pid, Uid, User, geteuid, getpid, setgroups, setresgid, setresuid};
+
+use crate::hermes::Root;
+use crate::os::sys::Spawn as _;
+use crate::os::{self, process};
+
+/// Our images set it. Root then runs every command as this user, so `docker exec` leaves no file of root's.
+const USER: &str = "BOTSCREEN_USER";
+
+pub(super) fn is_init() -> bool {
+    getpid().as_raw() == 1
+}
+
+/// If we are root and are not to be, this prepares the home and starts the program again as its owner.
+pub(super) fn leave_root() -> anyhow::Result<()> {
+    let Some(name) = os::variable(USER).filter(|_| geteuid().is_root()) else { return Ok(()) };
+    let user = User::from_name(&name.to_string_lossy())?.with_context(|| format!("{USER} names no user"))?;
+    let home = std::env::home_dir().unwrap_or(user.dir);
+    let folders = [Root::from_environment()?.path().to_owned(), home];
+    // A volume that is someone's already, such as Hermes's home on the host, is not taken from them.
+    let owner = folders.iter().find_map(|folder| folder.metadata().ok().filter(|folder| folder.uid() != 0));
+    let (uid, gid) = owner.map_or((user.uid, user.gid), |owner| (owner.uid().into(), owner.gid().into()));
+    ensure!(!uid.is_root(), "{USER} names root; to run as root, make it empty");
+    if is_init() {
+        let is_roots = |folder: &&std::path::PathBuf| {
+            folder.metadata().is_ok_and(|folder| folder.uid() == 0) && folder.parent().is_some()
+        };
+        for folder in folders.iter().filter(is_roots) {
+            // What is mounted read-only inside it stays as it is, so a failure here is none of ours.
+            Command::new("chown")
+                .args(["-Rhf", "--from=0", &format!("{uid}:{gid}")])
+                .arg(folder)
+                .status()
+                .ok();
+        }
+    }
+    switch_to(uid, gid).with_context(|| {
+        format!("cannot switch from root to uid {uid}; with --cap-drop ALL, pass --user {uid}")
+    })?;
+    Err(again(std::env::args_os().skip(1)).exec()).context("cannot start again")
+}
+
+fn switch_to(uid: Uid, gid: Gid) -> anyhow::Result<()> {
+    // First, since it takes a capability. Without that one, the last line keeps the set out of reach.
+    caps::clear(None, CapSet::Bounding).ok();
+    setgroups(&[])?;
+    setresgid(gid, gid, gid)?;
+    // This empties the permitted, effective and ambient sets.
+    setresuid(uid, uid, uid)?;
+    caps::clear(None, CapSet::Inheritable)?;
+    Ok(nix::sys::prctl::set_no_new_privs()?)
+}
+
+/// Runs the command in a child, reaps every orphan meanwhile, and then stops the screens in good order,
+/// since the kernel kills whatever is left when we exit.
+pub(super) fn be_init() -> anyhow::Result<ExitCode> {
+    let signals = SigSet::from_iter([
+        Signal::SIGCHLD,
+        Signal::SIGTERM,
+        Signal::SIGINT,
+        Signal::SIGHUP,
+        Signal::SIGQUIT,
+    ]);
+    signals.thread_block()?;
+    let child = again(std::env::args_os().skip(1))
+        .unblock_signals()
+        .spawn()
+        .context("cannot start again")?
+        .id()
+        .cast_signed();
+    let status = attend(child, &signals)?;
+    let stop = again(["shutdown"]).unblock_signals().spawn().context("cannot stop the screens")?;
+    attend(stop.id().cast_signed(), &signals)?;
+    Ok(u8::try_from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
+        .unwrap_or(1)
+        .into())
+}
+
+/// Passes on signals to a child until it ends.
+fn attend(child: i32, signals: &SigSet) -> nix::Result<ExitStatus> {
+    loop {
+        if let Some((_, status)) = process::reap().into_iter().find(|(pid, _)| *pid == child) {
+            return Ok(status);
+        }
+        match signals.wait()? {
+            Signal::SIGCHLD => {}
+            other => kill(Pid::from_raw(child), other)?,
+        }
+    }
+}
+
+/// By its file's name, under which `ps` then shows it.
+fn again(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap_or_else(|_| "/proc/self/exe".into()));
+    command.args(arguments);
+    command
+}
