@@ -1,4 +1,4 @@
-# A sandbox in which a bot has a terminal, a desktop and a browser. `docker/build-sandbox` builds it,
+# A sandbox in which a bot has a terminal, a desktop and a browser. `docker/build sandbox` builds it,
 # in a context that holds the botscreen binary.
 
 ARG BASE=debian:13-slim

@@ -5,14 +5,10 @@
 need_packages openssh-client
 command -v docker >/dev/null || need_packages docker.io
 
-# The base is made here, so no registry is needed. Debian 13 brings TigerVNC 1.15.
-if [ -z "$(as_root docker images -q botscreen-test-base)" ]; then
-  as_root mmdebstrap --variant=minbase trixie "$tools/base.tar"
-  as_root docker import "$tools/base.tar" botscreen-test-base
-  as_root rm "$tools/base.tar"
-fi
+# Debian 13 brings TigerVNC 1.15.
+need_base_image botscreen-test-base trixie
 previous=$(as_root docker images -q botscreen-test-sandbox)
-as_root env BOTSCREEN="${BOTSCREEN:-${CARGO_TARGET_DIR:-target}/debug/botscreen}" TAG=botscreen-test-sandbox docker/build-sandbox \
+as_root env BOTSCREEN="${BOTSCREEN:-${CARGO_TARGET_DIR:-target}/debug/botscreen}" TAG=botscreen-test-sandbox docker/build sandbox \
   --quiet --network host --build-arg BASE=botscreen-test-base --build-arg CUA_DRIVER= --build-arg AGENT_BROWSER=
 [ "$previous" = "$(as_root docker images -q botscreen-test-sandbox)" ] || [ -z "$previous" ] ||
   as_root docker rmi "$previous" >/dev/null || true

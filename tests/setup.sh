@@ -43,3 +43,11 @@ cargo_as_root() {
   [ "$(id -u)" -eq 0 ] || set -- --config "target.'cfg(all())'.runner = 'sudo -E'" "$@"
   BOTSCREEN_TEST_TOOLS="$tools" cargo "$subcommand" --locked "$@"
 }
+
+# Makes a minimal Debian image of this name and release, so that no registry is needed.
+need_base_image() {
+  [ -z "$(as_root docker images -q "$1")" ] || return 0
+  as_root mmdebstrap --variant=minbase "$2" "$tools/base.tar"
+  as_root docker import "$tools/base.tar" "$1"
+  as_root rm "$tools/base.tar"
+}

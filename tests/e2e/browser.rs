@@ -20,7 +20,7 @@ fn browsers(machine: &Machine) -> Vec<Process> {
     machine.all_named("chromium").into_iter().filter(is_main).collect()
 }
 
-fn sign_in(machine: &Machine) {
+pub(crate) fn sign_in(machine: &Machine) {
     machine.run(&format!("browser open {SITE}")).ok();
     let login = format!(
         "fetch('/login', {{method: 'POST', body: '{PASSWORD}'}}).then((response) => response.text())"
@@ -29,7 +29,7 @@ fn sign_in(machine: &Machine) {
 }
 
 #[track_caller]
-fn assert_signed_in(machine: &Machine) {
+pub(crate) fn assert_signed_in(machine: &Machine) {
     machine.run(&format!("browser open {SITE}/notes")).ok();
     let account =
         DevTools::of(machine).page("Notes").evaluate("fetch('/').then((response) => response.text())");

@@ -7,29 +7,29 @@ const DRAW: &str = "{ const gl = document.createElement('canvas').getContext('we
     gl?.clearColor(1, 0, 0, 1); gl?.clear(gl.COLOR_BUFFER_BIT); gl?.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, pixel);
     gl && pixel[0] }";
 
-fn one_key_turns_on_glx_and_webgl(place: Place) {
+fn graphics(place: Place, setting: &str) -> (bool, Option<u64>) {
     let bot = Bot::new(place);
+    bot.configure("default", setting);
+    bot.machine.run("start").ok();
     bot.machine.dial_as_user();
-    for (setting, is_on) in [("", false), ("webgl: true", true)] {
-        bot.configure("default", setting);
-        bot.machine.run("start").ok();
-        assert_eq!(bot.machine.run("exec -- xdpyinfo").ok().contains("GLX"), is_on);
-        bot.machine.run("browser open").ok();
-        let devtools = DevTools::of(&bot.machine);
-        devtools
-            .browser()
-            .call("Target.createTarget", serde_json::json!({"url": "data:text/html,<title>Blank</title>"}));
-        assert_eq!(devtools.page("Blank").evaluate(DRAW).as_u64(), is_on.then_some(255));
-        bot.machine.run("stop").ok();
-    }
+    let devtools = DevTools::of(&bot.machine);
+    devtools
+        .browser()
+        .call("Target.createTarget", serde_json::json!({"url": "data:text/html,<title>Blank</title>"}));
+    (bot.machine.run("exec -- xdpyinfo").ok().contains("GLX"), devtools.page("Blank").evaluate(DRAW).as_u64())
 }
 
 #[test]
-fn on_the_host() {
-    one_key_turns_on_glx_and_webgl(Place::Host);
+fn both_are_off_by_default() {
+    assert_eq!(graphics(Place::Host, ""), (false, None));
 }
 
 #[test]
-fn in_a_sandbox() {
-    one_key_turns_on_glx_and_webgl(Place::Ssh);
+fn one_key_turns_both_on() {
+    assert_eq!(graphics(Place::Host, "webgl: true"), (true, Some(255)));
+}
+
+#[test]
+fn the_key_reaches_into_a_sandbox() {
+    assert_eq!(graphics(Place::Ssh, "webgl: true"), (true, Some(255)));
 }

@@ -1,0 +1,19 @@
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: botscreen
+spec:
+  tls:
+    - hosts: [bots.example.com]
+      secretName: botscreen-tls
+  rules:
+    - host: bots.example.com
+      http:
+        paths:
+          # Each group replaces the path. The server takes it as it comes, so nothing is rewritten.
+          - path: /
+            pathType: Prefix
+            backend:
+              service:
+                name: botscreen
+                port: {name: http}
