@@ -12,10 +12,10 @@ use crate::fixture::{Machine, Run as _, Server, wait_until};
 use crate::gauges;
 use crate::report::{Samples, Target, milliseconds, row};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 7;
 
 /// Long enough for all that a start sets off to have ended.
-const SETTLE: Duration = Duration::from_millis(1500);
+const SETTLE: Duration = Duration::from_secs(3);
 
 /// The plain recipe gets our panels, theme and backdrop. Its window manager has the few settings of Hermes's.
 const SAME_LOOK: &str = "cd $HERMES_HOME/bot-desktop/xdg; mkdir /tmp/look
@@ -94,6 +94,7 @@ fn await_drawn(machine: &Machine) {
 fn idle(machine: &Machine) {
     machine.run("start").ok();
     let keeper = machine.keeper();
+    sleep(Duration::from_secs(5));
     // Before the server runs, with which it would share the program's pages.
     row("Private memory of the keeper", "MiB", &gauges::private(&keeper).into(), None, &Target::AtMost(3.0));
     let server = Server::start(machine);

@@ -116,7 +116,9 @@ fn claimant(state: &StateDir, lock: &Path, kind: fn(Process) -> Owner) -> Option
     // A copy made of hard links shares the lock, but the keeper works in the original.
     let elsewhere = state.is_at(StateDir::of_process(process.pid()).path()) == Some(false);
     // Asked again now that we hold the process: the pid could have been reused in between.
-    (holder()?.pid == Some(pid) && !elsewhere).then(|| kind(process))
+    let is_owner = holder()?.pid == Some(pid) && !elsewhere;
+    // A container's host sees its processes, but by other pids than those on record.
+    is_owner.then(|| if process.is_in_inner_namespace() { Owner::Hidden } else { kind(process) })
 }
 
 /// The process in `launcher.pid`, if it leads the group of an Xvnc that serves this folder's socket.

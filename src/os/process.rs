@@ -57,6 +57,12 @@ impl Process {
         Some(Path::new(&format!("/proc/{}/root", self.pid())).join(path.strip_prefix("/").ok()?))
     }
 
+    /// Says whether it is in a pid namespace other than ours.
+    pub(crate) fn is_in_inner_namespace(&self) -> bool {
+        let namespace = |process: &str| std::fs::read_link(format!("/proc/{process}/ns/pid")).ok();
+        namespace(&self.pid().to_string()).is_some_and(|theirs| Some(theirs) != namespace("self"))
+    }
+
     /// A variable of the environment that the process started with.
     pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
         self.entry.environ().ok()?.remove(std::ffi::OsStr::new(name))

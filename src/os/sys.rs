@@ -21,7 +21,7 @@ pub(crate) fn register(source: impl AsFd) -> io::Result<AsyncFd<OwnedFd>> {
     Ok(unsafe { AsyncFd::register_with_interest(own, Interest::READABLE) }?)
 }
 
-/// Lets go of our code and constants, for a process that is about to sleep for months. The kernel maps
+/// Lets go of our code and constants, for a process that is about to sleep for long. The kernel maps
 /// far more of them than are used, and maps again those that are.
 pub(crate) fn unmap_idle_code() {
     use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};

@@ -11,6 +11,7 @@ use axum::extract::State;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
 use axum::http::{HeaderMap, Uri};
 use axum::response::Response;
+use bytes::Buf as _;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt as _, StreamExt as _};
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
@@ -27,11 +28,16 @@ use crate::link::{Link, Role};
 use crate::rfb::{FramingError, Gate, MAX_CLIPBOARD};
 use crate::screen::Screen;
 
-const READ_SIZE: usize = 64 * 1024;
+/// All that Xvnc's socket can hold.
+const READ_SIZE: usize = 256 * 1024;
+
+/// The library copies each frame to ten bytes past the start of a buffer. Where source and target are that
+/// close within their pages, the copy takes 20 times as long on recent AMD processors, so ours starts here.
+const SKEW: usize = 1024;
 
 /// Xvnc writes a large update in pieces of 16 KiB, and a wake-up and a frame for each would cost more than
 /// the bytes do. So once such a piece has been sent on, the next ones are left to gather for a moment.
-const PIECE: std::ops::Range<usize> = 12 * 1024..READ_SIZE;
+const PIECE: std::ops::Range<usize> = 12 * 1024..READ_SIZE / 2;
 const GATHERING: Duration = Duration::from_micros(100);
 
 /// Messages are written together up to this size, which Xvnc takes in one read.
@@ -203,7 +209,9 @@ async fn send_pixels(
     let mut pings = ping_timer();
     let mut buffer = bytes::BytesMut::new();
     loop {
-        buffer.reserve(READ_SIZE);
+        buffer.reserve(SKEW + READ_SIZE);
+        buffer.resize(SKEW, 0);
+        buffer.advance(SKEW);
         let message = tokio::select! {
             read = pixels.read_buf(&mut buffer) => match read {
                 Ok(1..) if only_under.is_some_and(|lease| *lease != feed.screen.lease.read()) => return Ending::Private,

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::AsFd;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -20,6 +20,9 @@ use crate::hermes::StateDir;
 use crate::history::{self, Entry};
 use crate::os::daemon::{self, READY, answer};
 use crate::os::{self, Step, file, process, sys};
+
+/// After this long with nothing to do, the keeper makes itself small.
+const LULL: Duration = Duration::from_secs(2);
 
 /// Becomes the keeper of the screen whose state folder is the working directory. Stdin is the start
 /// lock, stdout the pipe to whoever waits for the start, and stderr the log.
@@ -121,6 +124,11 @@ impl Keeper {
         let door = self.porter.door().filter(|_| running);
         let mut fds = vec![self.signals.as_fd(), self.log.as_fd()];
         fds.extend(self.vigil.fds().into_iter().chain(bus).chain(door));
+        let lull = Instant::now() + LULL;
+        if deadline.is_none_or(|deadline| deadline > lull) && !os::readable(&fds, Some(lull)).contains(&true)
+        {
+            sys::unmap_idle_code();
+        }
         os::readable(&fds, deadline);
 
         self.log.pump(&self.state);
@@ -197,7 +205,6 @@ impl Keeper {
             self.record(history::Event::Start, &format!("display {display}"));
             answer(READY);
         }
-        sys::unmap_idle_code();
     }
 
     /// Does for a hand-back made by Hermes what our own does before it frees the lease.

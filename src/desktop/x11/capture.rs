@@ -114,7 +114,7 @@ impl Picture {
         let source = ImageRef::new(width.into(), height.into(), &self.pixels, PixelType::U8x4);
         let mut target = Image::new(size.width.into(), size.height.into(), PixelType::U8x4);
         let options =
-            ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Hamming)).use_alpha(false);
+            ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear)).use_alpha(false);
         Resizer::new()
             .resize(&source.expect("`pixels` covers `size`"), &mut target, &options)
             .expect("both pictures have one pixel type");

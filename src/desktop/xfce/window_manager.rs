@@ -25,7 +25,8 @@ pub(super) fn seed(config_home: &Path) -> os::Result<()> {
 }
 
 fn installed(name: &str) -> Option<PathBuf> {
-    Some(which::which("xfwm4").ok()?.parent()?.parent()?.join("share").join(name))
+    let folders = os::variable("XDG_DATA_DIRS").unwrap_or_else(|| "/usr/local/share:/usr/share".into());
+    std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.exists())
 }
 
 /// The property for a `key=value` line, unless we set that key ourselves.

@@ -34,7 +34,7 @@ const MAX_FRAME: usize = 1024 * 1024;
 
 /// With this many calls unanswered, a connection is not read until one ends.
 const MAX_CALLS: usize = 64;
-const MAX_CALLS_OF_LINK: usize = 4;
+const MAX_CALLS_OF_LINK: usize = 16;
 
 /// How many frames of its chats may wait for a client.
 const OUTBOX: usize = 64;
