@@ -8,7 +8,7 @@ use x11rb::connection::Connection as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat};
 
 use crate::fixture::witness::connect_x;
-use crate::fixture::{Machine, Run as _, Server, wait_until};
+use crate::fixture::{Machine, Run as _, SITE, Server, Site, wait_until};
 use crate::gauges;
 use crate::report::{Samples, Target, milliseconds, row};
 
@@ -46,6 +46,7 @@ pub(crate) fn compare() {
     row("Later start", "ms", &ours.later, Some(&plain.later), &Target::Ratio(0.5));
     row("PSS of an idle screen", "MiB", &ours.memory, Some(&plain.memory), &Target::Ratio(0.55));
     idle(&machine);
+    browsers(&machine);
 }
 
 impl Figures {
@@ -111,4 +112,21 @@ fn idle(machine: &Machine) {
         &Target::AtMost(0.0),
     );
     row("PSS of `serve`", "MiB", &gauges::pss(&[server.process()]).into(), None, &Target::AtMost(15.0));
+    server.kill();
+}
+
+/// What each further screen costs once its browser shows a simple page, which is the figure to size a machine by.
+fn browsers(machine: &Machine) {
+    let _site = Site::start();
+    let with = |profile: &str| {
+        machine.configure(profile, "");
+        machine.run(&format!("-p {profile} start")).ok();
+        machine.run(&format!("-p {profile} browser open {SITE}")).ok();
+        sleep(3 * SETTLE);
+        gauges::pss(&machine.processes())
+    };
+    let totals = ["default", "second", "third", "fourth"].map(with);
+    row("PSS of the first screen with its browser", "MiB", &totals[0].into(), None, &Target::None);
+    let further = Samples(totals.windows(2).map(|pair| pair[1] - pair[0]).collect());
+    row("PSS that each further one adds", "MiB", &further, None, &Target::None);
 }
