@@ -29,5 +29,5 @@ WORKDIR /data
 VOLUME ["/data", "/tmp"]
 EXPOSE 9120
 HEALTHCHECK --interval=30s --timeout=10s CMD ["botscreen", "health"]
-ENTRYPOINT ["botscreen"]
+ENTRYPOINT ["botscreen", "--init"]
 CMD ["serve"]

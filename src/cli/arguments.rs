@@ -18,6 +18,10 @@ pub(super) struct Arguments {
     #[arg(short, long, global = true, value_name = "NAME")]
     pub(super) profile: Option<String>,
 
+    /// Be a container's entry point even if not pid 1: stop every screen when the command ends
+    #[arg(long)]
+    pub(super) init: bool,
+
     #[command(subcommand)]
     pub(super) command: Command,
 }

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use anyhow::{Context as _, ensure};
 use caps::CapSet;
 use nix::sys::signal::{SigSet, Signal, kill};
-use nix::unistd::{Gid, Pid, Uid, User, geteuid, getpid, setgroups, setresgid, setresuid};
+use nix::unistd::{Gid, Pid, Uid, User, geteuid, setgroups, setresgid, setresuid};
 
 use crate::hermes::Root;
 use crate::os::sys::Spawn as _;
@@ -17,12 +17,10 @@ use crate::os::{self, process};
 /// Our images set it. Root then runs every command as this user, so `docker exec` leaves no file of root's.
 const USER: &str = "BOTSCREEN_USER";
 
-pub(super) fn is_init() -> bool {
-    getpid().as_raw() == 1
-}
+const INIT_FLAG: &str = "--init";
 
 /// If we are root and are not to be, this prepares the home and starts the program again as its owner.
-pub(super) fn leave_root() -> anyhow::Result<()> {
+pub(super) fn leave_root(is_init: bool) -> anyhow::Result<()> {
     let Some(name) = os::variable(USER).filter(|_| geteuid().is_root()) else { return Ok(()) };
     let user = User::from_name(&name.to_string_lossy())?.with_context(|| format!("{USER} names no user"))?;
     let home = std::env::home_dir().unwrap_or(user.dir);
@@ -31,7 +29,7 @@ pub(super) fn leave_root() -> anyhow::Result<()> {
     let owner = folders.iter().find_map(|folder| folder.metadata().ok().filter(|folder| folder.uid() != 0));
     let (uid, gid) = owner.map_or((user.uid, user.gid), |owner| (owner.uid().into(), owner.gid().into()));
     ensure!(!uid.is_root(), "{USER} names root; to run as root, make it empty");
-    if is_init() {
+    if is_init {
         let is_roots = |folder: &&std::path::PathBuf| {
             folder.metadata().is_ok_and(|folder| folder.uid() == 0) && folder.parent().is_some()
         };
@@ -63,7 +61,7 @@ fn switch_to(uid: Uid, gid: Gid) -> anyhow::Result<()> {
 
 /// Runs the command in a child, reaps every orphan meanwhile, and then stops the screens in good order,
 /// since the kernel kills whatever is left when we exit.
-pub(super) fn be_init() -> anyhow::Result<ExitCode> {
+pub(super) fn be_init(has_flag: bool) -> anyhow::Result<ExitCode> {
     let signals = SigSet::from_iter([
         Signal::SIGCHLD,
         Signal::SIGTERM,
@@ -72,29 +70,28 @@ pub(super) fn be_init() -> anyhow::Result<ExitCode> {
         Signal::SIGQUIT,
     ]);
     signals.thread_block()?;
-    let child = again(std::env::args_os().skip(1))
-        .unblock_signals()
-        .spawn()
-        .context("cannot start again")?
-        .id()
-        .cast_signed();
-    let status = attend(child, &signals)?;
-    let stop = again(["shutdown"]).unblock_signals().spawn().context("cannot stop the screens")?;
-    attend(stop.id().cast_signed(), &signals)?;
-    Ok(u8::try_from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
-        .unwrap_or(1)
-        .into())
+    let mut words: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some(place) = words.iter().position(|word| word == INIT_FLAG).filter(|_| has_flag) {
+        words.remove(place);
+    }
+    let status = attend(&mut again(words), &signals, true)?;
+    // Out of the terminal's reach, and deaf to a second signal, which would cut the browsers short.
+    let stopped = attend(again(["shutdown"]).process_group(0), &signals, false)?;
+    let status = if status.success() { stopped } else { status };
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
-/// Passes on signals to a child until it ends.
-fn attend(child: i32, signals: &SigSet) -> nix::Result<ExitStatus> {
+/// Runs a child to its end.
+fn attend(command: &mut Command, signals: &SigSet, passes_signals: bool) -> anyhow::Result<ExitStatus> {
+    let child = command.unblock_signals().spawn().context("cannot start again")?.id().cast_signed();
     loop {
         if let Some((_, status)) = process::reap().into_iter().find(|(pid, _)| *pid == child) {
             return Ok(status);
         }
-        match signals.wait()? {
-            Signal::SIGCHLD => {}
-            other => kill(Pid::from_raw(child), other)?,
+        let signal = signals.wait()?;
+        if passes_signals && signal != Signal::SIGCHLD {
+            kill(Pid::from_raw(child), signal)?;
         }
     }
 }

@@ -40,13 +40,14 @@ pub fn run() -> ExitCode {
     })
 }
 
-fn dispatch(Arguments { profile, command }: Arguments) -> anyhow::Result<ExitCode> {
+fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<ExitCode> {
+    let is_init = init || std::process::id() == 1;
     // A keeper's helpers are whoever the keeper is.
     if !matches!(command, Command::Internal(_)) {
-        container::leave_root()?;
+        container::leave_root(is_init)?;
     }
-    if container::is_init() {
-        return container::be_init();
+    if is_init {
+        return container::be_init(init);
     }
     let root = Root::from_environment;
     let screen = || anyhow::Ok(Screen::new(root()?.select(profile.as_deref())?));

@@ -12,7 +12,7 @@ use super::{blocking, lock, rpc};
 use crate::desktop::{Owner, State};
 use crate::lease::{Lease, Request, ViewerId};
 use crate::os::sys;
-use crate::screen::{self, Screen, Status};
+use crate::screen::{self, Screen, Status, Thumbnail};
 
 /// What a relay has to hear of.
 #[derive(Debug, Clone)]
@@ -45,7 +45,7 @@ pub(super) struct Feed {
     pub(super) viewers: Quota,
     pub(super) traffic: Traffic,
     /// Each capture holds a whole picture, so those of one screen are made one by one.
-    pub(super) capture_turn: tokio::sync::Mutex<()>,
+    capture_turn: tokio::sync::Mutex<()>,
     /// Event frames for every RPC client.
     events: broadcast::Sender<Event>,
     last_lease: Mutex<Lease>,
@@ -70,6 +70,16 @@ impl Feed {
     pub(super) async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Screen) -> T + Send + 'static) -> T {
         let screen = self.screen.clone();
         blocking(move || work(&screen)).await
+    }
+
+    /// It runs as a task of its own, so that a client who has stopped reading does not keep the turn.
+    pub(super) async fn thumbnail(self: &Arc<Self>) -> screen::Result<Thumbnail> {
+        let feed = Arc::clone(self);
+        let capture = tokio::spawn(async move {
+            let _turn = feed.capture_turn.lock().await;
+            feed.run(Screen::thumbnail).await
+        });
+        capture.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 
     /// Changes the lease and announces the change before returning.

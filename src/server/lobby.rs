@@ -21,6 +21,10 @@ use super::lock;
 
 const CAPACITY: usize = 512;
 
+/// Up to this many connections make no crowd. Otherwise a stranger with one from each of many addresses
+/// would leave the owner the most crowded.
+const ONE_BROWSER: usize = 16;
+
 /// For the head of a request, and so also for a pause between two.
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_HEAD: usize = 64 * 1024;
@@ -72,8 +76,11 @@ fn make_room(lobby: &Lobby) {
         *crowds.entry(*address).or_default() += 1;
     }
     // Of equals, the last one wins.
-    let oldest =
-        guests.iter().rev().max_by_key(|(_, (address, _))| crowds[address]).map(|(number, _)| *number);
+    let oldest = guests
+        .iter()
+        .rev()
+        .max_by_key(|(_, (address, _))| crowds[address].max(ONE_BROWSER))
+        .map(|(number, _)| *number);
     if let Some((_, evict)) = oldest.and_then(|number| guests.remove(&number)) {
         evict.send(()).ok();
     }

@@ -41,7 +41,8 @@ pub(crate) use self::token::Token;
 use crate::chat::Chats;
 use crate::chat::gateway::{Front, Gateways};
 use crate::hermes::Profile;
-use crate::{link, os};
+use crate::link;
+use crate::os::{self, blocking};
 
 /// Each viewer takes three, and the usual soft limit is 1024.
 const OPEN_FILES: u64 = 16_384;
@@ -116,13 +117,6 @@ pub(crate) async fn serve(
     tokio::time::timeout(Duration::from_secs(1), app.shutdown.closed()).await.ok();
     app.chats.gateways.stop_all().await;
     Ok(())
-}
-
-/// Runs a use case, which may block, off the runtime's threads.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 /// None of our locks guards an invariant that a panic could break halfway.

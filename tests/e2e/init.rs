@@ -38,7 +38,11 @@ fn l9_as_pid_1_it_reaps_orphans_and_stops_screens_in_order_on_sigterm() {
     inside(&machine, &init, "botscreen start");
     sign_in(&machine);
     machine.write(machine.state("lease.json"), r#"{"holder": "human", "viewer_id": "someone", "epoch": 1}"#);
-    init.signal(Signal::SIGTERM);
+    // As an impatient operator would.
+    wait_until("init to end", || {
+        init.signal(Signal::SIGTERM);
+        !init.is_alive()
+    });
     assert_eq!(unshare.wait_with_output().unwrap().status.code(), Some(0));
     machine.assert_nothing_runs();
     let status = machine.status();
@@ -47,6 +51,13 @@ fn l9_as_pid_1_it_reaps_orphans_and_stops_screens_in_order_on_sigterm() {
     machine.run("release --force").ok();
     machine.run("start").ok();
     assert_signed_in(&machine);
+}
+
+#[test]
+fn under_another_init_a_flag_has_it_stop_the_screens_all_the_same() {
+    let machine = Machine::new();
+    assert_has(&machine.run("--init start").stderr, "default: stopped");
+    machine.assert_nothing_runs();
 }
 
 #[test]

@@ -133,6 +133,18 @@ fn a_viewer_that_stops_reading_is_sent_no_more_and_holds_up_nobody() {
 }
 
 #[test]
+fn a_link_that_asks_for_thumbnails_and_reads_none_holds_up_no_others() {
+    let machine = Machine::started();
+    let server = Server::start(&machine);
+    let mut stalled = server.socket(&format!("/api/ws?token={}", token(&machine, "--watch")), &[]).unwrap();
+    // The id comes back in each reply, and so soon fills the socket.
+    let call = json!({"id": "x".repeat(900_000), "method": "display.thumbnail"}).to_string();
+    stalled.get_ref().set_write_timeout(Some(std::time::Duration::from_secs(3))).unwrap();
+    while stalled.send(call.as_str().into()).is_ok() {}
+    assert!(server.rpc().call("display.thumbnail", json!({}))["data_url"].is_string());
+}
+
+#[test]
 fn connects_and_restarts_leave_no_descriptor_task_or_process_behind() {
     let machine = Machine::started();
     let server = Server::start(&machine);

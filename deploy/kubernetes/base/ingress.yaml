@@ -2,6 +2,9 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: botscreen
+  annotations:
+    # Hermes Desktop puts the token in the query. With another controller, turn its access log off too.
+    nginx.ingress.kubernetes.io/enable-access-log: "false"
 spec:
   tls:
     - hosts: [bots.example.com]

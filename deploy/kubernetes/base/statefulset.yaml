@@ -29,6 +29,7 @@ spec:
             - name: BOTSCREEN_TOKEN
               valueFrom:
                 secretKeyRef: {name: botscreen, key: token}
+          # Unless the kubelet has singleProcessOOMKill, reaching the limit ends every screen and not one tab.
           resources:
             requests: {cpu: 500m, memory: 4Gi}
             limits: {memory: 4Gi}

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Gateway, TOKEN_VARIABLE, control};
 use crate::hermes::{Profile, Variables};
-use crate::os::process::Process;
+use crate::os::{self, process::Process};
 
 /// One that serves the dashboard's page comes first, so that the chat and the page share their sessions.
 pub(super) async fn find(profile: &Profile) -> Option<Gateway> {
@@ -18,7 +18,9 @@ pub(super) async fn find(profile: &Profile) -> Option<Gateway> {
             return Some(gateway);
         }
     }
-    let mut servers: Vec<_> = Process::all().filter_map(|process| Some((role(&process)?, process))).collect();
+    let mut servers: Vec<_> =
+        os::blocking(|| Process::all().filter_map(|process| Some((role(&process)?, process))).collect())
+            .await;
     servers.sort_by_key(|(role, _)| *role != "dashboard");
     for (_, process) in servers {
         if let Some(gateway) = of_process(&process, profile).await {
@@ -34,8 +36,12 @@ pub(super) async fn of_process(process: &Process, profile: &Profile) -> Option<G
     let listens = |socket: &TcpNetEntry| {
         socket.state == TcpState::Listen && socket.uid == us && sockets.contains(&socket.inode)
     };
-    for mut address in
-        tcp_sockets().filter(listens).map(|socket| socket.local_address).collect::<Vec<SocketAddr>>()
+    for mut address in tcp_sockets()
+        .await
+        .into_iter()
+        .filter(listens)
+        .map(|socket| socket.local_address)
+        .collect::<Vec<SocketAddr>>()
     {
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -56,12 +62,21 @@ pub(super) async fn of_process(process: &Process, profile: &Profile) -> Option<G
 }
 
 /// Says whether any client is connected to a port of this machine.
-pub(super) fn has_clients(port: u16) -> bool {
-    tcp_sockets().any(|socket| socket.state == TcpState::Established && socket.local_address.port() == port)
+pub(super) async fn has_clients(port: u16) -> bool {
+    tcp_sockets()
+        .await
+        .iter()
+        .any(|socket| socket.state == TcpState::Established && socket.local_address.port() == port)
 }
 
-fn tcp_sockets() -> impl Iterator<Item = TcpNetEntry> {
-    [procfs::net::tcp, procfs::net::tcp6].into_iter().flat_map(|table| table().unwrap_or_default())
+async fn tcp_sockets() -> Vec<TcpNetEntry> {
+    os::blocking(|| {
+        [procfs::net::tcp, procfs::net::tcp6]
+            .into_iter()
+            .flat_map(|table| table().unwrap_or_default())
+            .collect()
+    })
+    .await
 }
 
 /// The subcommand of a Hermes that may be a gateway.

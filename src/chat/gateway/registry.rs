@@ -160,7 +160,7 @@ impl Gateways {
         while !process.wait(Instant::now()) {
             tokio::time::sleep((self.idle_limit / 4).max(Duration::from_millis(250))).await;
             let is_due = last_use.elapsed() >= self.idle_limit;
-            if discovery::has_clients(gateway.port()) || (is_due && is_working(&gateway).await) {
+            if discovery::has_clients(gateway.port()).await || (is_due && is_working(&gateway).await) {
                 last_use = Instant::now();
             } else if is_due {
                 tracing::debug!(pid = process.pid(), "stopping an idle Hermes gateway");

@@ -146,9 +146,8 @@ struct Preview {
     suppressed: Option<&'static str>,
 }
 
-async fn thumbnail(_: &Caller, feed: &Feed, _: NoParams) -> Result<Preview, Fault> {
-    let _turn = feed.capture_turn.lock().await;
-    let (data_url, suppressed) = match feed.run(Screen::thumbnail).await? {
+async fn thumbnail(_: &Caller, feed: &Arc<Feed>, _: NoParams) -> Result<Preview, Fault> {
+    let (data_url, suppressed) = match feed.thumbnail().await? {
         Thumbnail::Jpeg(bytes) => (Some(format!("data:image/jpeg;base64,{}", STANDARD.encode(bytes))), None),
         Thumbnail::Suppressed => (None, Some("human_has_control")),
         Thumbnail::NotRunning => (None, None),

@@ -10,6 +10,7 @@ mod scope;
 pub(super) mod wire;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade};
@@ -35,6 +36,9 @@ const MAX_FRAME: usize = 1024 * 1024;
 /// With this many calls unanswered, a connection is not read until one ends.
 const MAX_CALLS: usize = 64;
 const MAX_CALLS_OF_LINK: usize = 16;
+
+/// A client that takes longer over one frame has stopped reading.
+const SEND_PATIENCE: Duration = Duration::from_mins(2);
 
 /// How many frames of its chats may wait for a client.
 const OUTBOX: usize = 64;
@@ -102,7 +106,7 @@ async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
     }
     loop {
         if let Some(message) = next
-            && socket.send(message).await.is_err()
+            && !matches!(tokio::time::timeout(SEND_PATIENCE, socket.send(message)).await, Ok(Ok(())))
         {
             return;
         }
