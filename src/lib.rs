@@ -13,6 +13,7 @@ mod server;
 
 // Use cases
 mod chat;
+mod dsh;
 mod screen;
 
 // Sandboxes
@@ -24,6 +25,7 @@ mod browser;
 mod desktop;
 
 // Core
+mod finding;
 mod hermes;
 mod history;
 mod lease;

@@ -5,7 +5,7 @@ need_packages \
   tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 \
   x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core chromium novnc \
   chromium-driver curl debian-archive-keyring iproute2 mmdebstrap nodejs python3-venv sudo xclip xdotool \
-  fonts-noto-color-emoji fonts-wqy-microhei zbar-tools libnss-wrapper
+  fonts-noto-color-emoji fonts-wqy-microhei zbar-tools libnss-wrapper strace
 
 # The install tests have no network, so apt needs an index and this package in its cache.
 [ -n "$(apt-cache madison novnc)" ] || as_root apt-get update -q
@@ -27,7 +27,7 @@ if [ ! -e "$tools/trixie" ]; then
   as_root mv "$tools/trixie.part" "$tools/trixie"
 fi
 
-# The agents that the tests play: Hermes, Playwright and the official MCP client.
+# The agents that the tests play: Hermes, DeepSeek Harness, Playwright and the official MCP client.
 if ! cmp -s tests/requirements.txt "$tools/python/requirements.txt"; then
   /usr/bin/python3 -m venv --clear "$tools/python"
   "$tools/python/bin/pip" install -q -r tests/requirements.txt

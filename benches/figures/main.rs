@@ -7,6 +7,7 @@
 #[path = "../../tests/e2e/fixture/mod.rs"]
 mod fixture;
 mod gauges;
+mod import;
 mod link;
 mod load;
 mod report;
@@ -32,6 +33,9 @@ fn main() {
     if is_wanted("load") {
         report::section("100 screens and 200 viewers, against 10 and 20", load::scale);
         report::section("Beside a viewer that has stopped reading, against alone", load::stall);
+    }
+    if is_wanted("import") {
+        report::section("The importer of DSH's summaries", import::measure);
     }
     if is_wanted("churn") {
         report::section("After 10,000 connects and 200 starts and stops, against before", load::churn);

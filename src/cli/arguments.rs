@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use url::Url;
 
+use super::dsh::DshArguments;
 use crate::chat::gateway::Front;
 use crate::{link, server};
 
@@ -98,6 +99,8 @@ pub(super) enum Command {
     /// Talk to a bot through Hermes
     #[command(subcommand)]
     Chat(ChatCommand),
+    /// Make DeepSeek Harness the same bot as Hermes
+    Dsh(DshArguments),
     /// Serve the pane and the API for all profiles
     Serve(ServerFlags),
     /// Exit with 1 unless the server answers
@@ -277,7 +280,7 @@ pub(super) struct ServerFlags {
     pub(super) novnc: NovncFlag,
 }
 
-fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let span = text.trim().parse::<jiff::Span>().ok();
     let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
     let duration = duration.and_then(|duration| Duration::try_from(duration).ok());

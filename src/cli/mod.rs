@@ -4,6 +4,7 @@ mod agent;
 mod arguments;
 mod chat;
 mod container;
+mod dsh;
 mod install;
 mod internal;
 mod lifecycle;
@@ -82,6 +83,7 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
         }
         Command::Link(flags) => link::run(&screen()?.profile, flags)?,
         Command::Chat(command) => return chat::run(&screen()?.profile, command),
+        Command::Dsh(arguments) => return dsh::run(profile.as_deref(), arguments),
         Command::Profile(ProfileCommand::Create { name }) => {
             let profile = root()?.create(&name)?;
             say!(

@@ -9,12 +9,13 @@ use super::arguments::Format;
 use super::output::{self, inert, say};
 use crate::desktop::keeper::StopCause;
 use crate::desktop::{Census, State};
+use crate::finding::{Finding, Level};
 use crate::hermes::Root;
 use crate::history::{Entry, Event};
 use crate::lease::{Holder, Lease};
 use crate::os::side_by_side;
 use crate::place::docker::ImageSwitch;
-use crate::screen::doctor::{self, Level};
+use crate::screen::doctor;
 use crate::screen::{Screen, Status};
 
 pub(super) fn headline(status: &Status) -> String {
@@ -141,11 +142,15 @@ pub(super) fn history(screen: &Screen, format: Format) -> anyhow::Result<()> {
 }
 
 pub(super) fn doctor(screen: &Screen, novnc_dir: Option<&Path>, format: Format) -> anyhow::Result<ExitCode> {
-    let findings = doctor::examine(screen, novnc_dir);
+    findings(&doctor::examine(screen, novnc_dir), format)
+}
+
+/// The status is 1 if there is a problem.
+pub(super) fn findings(findings: &[Finding], format: Format) -> anyhow::Result<ExitCode> {
     if format.json {
         output::json(&findings)?;
     } else {
-        for finding in &findings {
+        for finding in findings {
             let level = match finding.level {
                 Level::Ok => "ok",
                 Level::Warning => "warning",

@@ -29,7 +29,7 @@ pub(super) fn serve(screen: &Screen, flags: ServerFlags) -> anyhow::Result<()> {
     );
     // Anywhere but on a terminal, this output is likely to be a log, where the token must not go.
     if std::io::stdout().is_terminal() {
-        banner = format!("{banner}\n{}", settings.address.link(&screen.profile, &settings.token));
+        banner = format!("{banner}\n{}", settings.address.link(Some(&screen.profile), &settings.token));
     }
     run(listener, settings, &banner)
 }
@@ -58,7 +58,7 @@ pub(super) fn up(screen: &Screen, install: bool, flags: ServerFlags) -> anyhow::
             address.port()
         );
     }
-    let link = settings.address.link(&screen.profile, &settings.token);
+    let link = settings.address.link(Some(&screen.profile), &settings.token);
     match bound {
         Bound::AlreadyServed => say!("{link}")?,
         Bound::Listening(listener, _mark) => {
@@ -105,12 +105,13 @@ fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings,
             frame_origins: flags.frame_origins,
             gateway: flags.gateway,
             gateway_idle: flags.gateway_idle,
+            within_dsh: None,
         },
         bound,
     ))
 }
 
-fn run(listener: std::net::TcpListener, settings: Settings, banner: &str) -> anyhow::Result<()> {
+pub(super) fn run(listener: std::net::TcpListener, settings: Settings, banner: &str) -> anyhow::Result<()> {
     // One thread carries all bytes, which spares each a hop between threads. Slow work runs on others, which
     // end after ten idle seconds; what they have freed is given back then.
     sys::share_one_heap();

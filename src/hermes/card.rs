@@ -17,11 +17,7 @@ impl Profile {
         let text = file::read_text(&self.home().join("profile.yaml"), MAX_FILE).ok().flatten();
         let document = text.and_then(|text| yaml::parse(&text).ok()).unwrap_or(Node::Null);
         let text_at = |path: &[&str]| {
-            let node = path.iter().try_fold(&document, |node, key| match node {
-                Node::Map(entries) => entries.get(*key),
-                _ => None,
-            });
-            let Node::Scalar(text) = node? else { return None };
+            let text = path.iter().fold(&document, |node, key| &node[*key]).text()?;
             Some(text.trim().to_owned()).filter(|text| !text.is_empty())
         };
         // Hermes fills in the plain name where there is no other.

@@ -4,10 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::section::{Section, switch};
-use super::{Geometry, Placement, SshTerminal, Variables, terminal, yaml};
-use crate::os::{self, file};
-
-pub(super) const MAX_FILE: u64 = 1024 * 1024;
+use super::{Document, Geometry, Placement, SshTerminal, terminal};
+use crate::os;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ConfigError {
@@ -15,6 +13,8 @@ pub(crate) enum ConfigError {
     Syntax { file: PathBuf, cause: String },
     #[error("{}: {key} is {found}, but must be {accepted}", file.display())]
     Value { file: PathBuf, key: String, found: String, accepted: &'static str },
+    #[error("{}: {key} is not a setting; the known ones are {known}", file.display())]
+    Unknown { file: PathBuf, key: String, known: String },
     #[error("the variable {name} must be {accepted}")]
     Variable { name: String, accepted: &'static str },
     #[error(transparent)]
@@ -107,16 +107,13 @@ impl Config {
             idle_stop: idle_stop(&mut ours)?,
             placement,
             summons: summons(&mut ours)?,
-            unknown_keys: ours.into_keys(),
+            unknown_keys: ours.keys(),
         })
     }
 }
 
 fn read<T>(home: &Path, take: impl FnOnce(Section<'_>) -> Result<T, ConfigError>) -> Result<T, ConfigError> {
-    let file = Config::file(home);
-    let text = file::read_text(&file, MAX_FILE)?.unwrap_or_default();
-    let document = yaml::parse(&text).map_err(|cause| ConfigError::Syntax { file: file.clone(), cause })?;
-    take(Section::new(&file, &Variables::load(home)?, "the top level", document)?)
+    take(Document::of_home(home)?.top()?)
 }
 
 fn placement(top: &mut Section<'_>, ours: &mut Section<'_>) -> Result<Placement, ConfigError> {

@@ -3,18 +3,16 @@
 //! A YAML library would drop comments and reflow the file, so this works on lines. It then parses
 //! the result, and refuses unless exactly the one entry changed.
 
-use std::io::Write as _;
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::config::MAX_FILE;
-use super::yaml::{self, Node};
+use super::document::MAX_FILE;
+use super::yaml::{self, Node, depth};
 use super::{Config, ConfigError};
-use crate::os::{self, Step, file};
+use crate::os::{self, file};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum EditError {
@@ -58,7 +56,12 @@ pub(crate) struct ConfigFile {
 
 impl ConfigFile {
     pub(crate) fn open(home: &Path) -> Result<Self, EditError> {
-        let path = Config::file(home);
+        Self::at(&Config::file(home))
+    }
+
+    /// Any file of sections.
+    pub(crate) fn at(path: &Path) -> Result<Self, EditError> {
+        let path = path.to_owned();
         let syntax = |cause| ConfigError::Syntax { file: path.clone(), cause };
         let text = String::from_utf8(file::read(&path, MAX_FILE)?.unwrap_or_default())
             .map_err(|error| syntax(error.to_string()))?;
@@ -152,22 +155,12 @@ impl ConfigFile {
         if self.split(section, key).0 == rest { Ok(()) } else { Err(self.intricate(section, key)) }
     }
 
-    /// Replaces the file in one step, through any symlink, and keeps its owner and mode.
+    pub(crate) fn content(&self) -> String {
+        self.bom.to_owned() + &self.lines.concat()
+    }
+
     pub(crate) fn save(&self) -> os::Result<()> {
-        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
-        let write = || {
-            let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("/")))?;
-            if let Ok(old) = path.metadata() {
-                std::os::unix::fs::fchown(&draft, Some(old.uid()), None)?;
-                // Its group may be one that we are not in.
-                std::os::unix::fs::fchown(&draft, None, Some(old.gid())).ok();
-                draft.as_file().set_permissions(old.permissions())?;
-            }
-            draft.write_all((self.bom.to_owned() + &self.lines.concat()).as_bytes())?;
-            draft.as_file().sync_all()?;
-            std::io::Result::Ok(draft.persist(&path)?)
-        };
-        write().map(drop).step("write", &path)
+        file::save(&self.path, self.content())
     }
 
     /// The document without one entry, and that entry. An empty section counts as none, and a
@@ -251,12 +244,6 @@ fn trailing_comment(line: &str) -> &str {
         line.match_indices('#').map(|(start, _)| start).filter(|start| line[..*start].ends_with([' ', '\t']));
     let start = starts.find(|start| yaml::parse(&line[..*start]).is_ok());
     start.map_or("", |start| &line[line[..start].trim_end().len()..])
-}
-
-/// A line's indentation, or `None` if it is blank or a comment.
-fn depth(line: &str) -> Option<usize> {
-    let text = line.trim_start();
-    (!text.is_empty() && !text.starts_with('#')).then(|| line.len() - text.len())
 }
 
 #[cfg(test)]

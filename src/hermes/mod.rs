@@ -1,22 +1,32 @@
-//! A Hermes home: its profiles, their settings, and the state folder that we share with Hermes.
-//! None of it needs Hermes to be installed.
+//! A Hermes home: its profiles, their settings, memory, skills and history, and the state folder that we share
+//! with Hermes. Only `program` and `python` need Hermes to be installed.
 
 mod card;
 mod config;
+pub(crate) mod conversations;
+pub(crate) mod cron;
+mod document;
 mod edit;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod geometry;
 mod marker;
+pub(crate) mod memory;
 mod profile;
 pub(crate) mod program;
-mod section;
+pub(crate) mod provider;
+pub(crate) mod python;
+pub(crate) mod scan;
+pub(crate) mod section;
+pub(crate) mod servers;
+pub(crate) mod skills;
 mod state;
 mod terminal;
 mod variables;
-mod yaml;
+pub(crate) mod yaml;
 
 pub(crate) use config::{Config, ConfigError};
+pub(crate) use document::Document;
 pub(crate) use edit::{ConfigFile, Edit, EditError};
 pub(crate) use geometry::Geometry;
 pub(crate) use marker::Marker;

@@ -73,6 +73,12 @@ impl Profile {
     /// What Hermes calls a home that is neither the root nor in its `profiles` folder.
     const UNNAMED: &str = "custom";
 
+    /// The profile that has this very home, whatever `active_profile` says.
+    pub(crate) fn at(home: &Path) -> Result<Self, ProfileError> {
+        let root = Root::of(home)?;
+        root.select(root.launch_home.is_none().then_some(DEFAULT))
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.name.0
     }
@@ -127,15 +133,17 @@ pub(crate) struct Root {
 
 impl Root {
     pub(crate) fn from_environment() -> Result<Self, ProfileError> {
-        let usual = std::env::home_dir().map(|home| home.join(".hermes"));
         let given = os::variable("HERMES_HOME").map(|home| match home.to_str() {
             Some(text) => PathBuf::from(&*shellexpand::tilde(text.trim())),
             None => home.into(),
         });
-        let home = given.or(usual.clone()).ok_or(ProfileError::Homeless)?;
-        let home = std::path::absolute(&home).step("find", &home)?;
+        Self::of(&given.or_else(usual_root).ok_or(ProfileError::Homeless)?)
+    }
+
+    fn of(home: &Path) -> Result<Self, ProfileError> {
+        let home = std::path::absolute(home).step("find", home)?;
         let profiles = home.parent().filter(|parent| parent.ends_with("profiles"));
-        let path = usual
+        let path = usual_root()
             .map(|usual| resolve(&usual))
             .filter(|usual| resolve(&home).starts_with(usual))
             .unwrap_or_else(|| resolve(profiles.and_then(Path::parent).unwrap_or(&home)));
@@ -207,6 +215,10 @@ impl Root {
             Err(error) => Err(error),
         }
     }
+}
+
+fn usual_root() -> Option<PathBuf> {
+    std::env::home_dir().map(|home| home.join(".hermes"))
 }
 
 /// Resolves symlinks in as much of a path as exists, so that the result is the same before and

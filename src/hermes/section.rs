@@ -1,44 +1,96 @@
-//! Taking typed values out of one section of `config.yaml`, with an error that names the key.
+//! Taking typed values out of one section of a YAML file, with an error that names the key.
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use super::yaml::Node;
 use super::{ConfigError, Variables};
 
 /// A mapping whose entries are taken out as they are understood.
-pub(super) struct Section<'a> {
+pub(crate) struct Section<'a> {
     file: &'a Path,
     variables: &'a Variables,
-    name: &'a str,
+    /// The keys that lead here, each with a dot after it.
+    prefix: String,
     entries: BTreeMap<String, Node>,
+    /// The keys that have been asked for.
+    known: Vec<String>,
 }
 
 impl<'a> Section<'a> {
     pub(super) fn new(
         file: &'a Path,
         variables: &'a Variables,
-        name: &'a str,
+        prefix: String,
         node: Node,
     ) -> Result<Self, ConfigError> {
-        match node {
-            Node::Map(entries) => Ok(Self { file, variables, name, entries }),
-            Node::Null => Ok(Self { file, variables, name, entries: BTreeMap::new() }),
-            other => Err(refuse(file, name.to_owned(), &other, "a section of `key: value` lines")),
-        }
+        let entries = match node {
+            Node::Map(entries) => entries,
+            Node::Null => BTreeMap::new(),
+            other => {
+                let name = prefix.strip_suffix('.').unwrap_or("the top level");
+                return Err(refuse(file, name.to_owned(), &other, "a section of `key: value` lines"));
+            }
+        };
+        Ok(Self { file, variables, prefix, entries, known: Vec::new() })
     }
 
-    pub(super) fn section(&mut self, name: &'a str) -> Result<Self, ConfigError> {
-        Self::new(self.file, self.variables, name, self.entries.remove(name).unwrap_or(Node::Null))
+    pub(crate) fn section(&mut self, name: &str) -> Result<Self, ConfigError> {
+        Self::new(self.file, self.variables, format!("{}{name}.", self.prefix), self.remove(name))
     }
 
     /// The keys that nobody has taken.
-    pub(super) fn into_keys(self) -> Vec<String> {
-        self.entries.into_keys().collect()
+    pub(super) fn keys(&self) -> Vec<String> {
+        self.entries.keys().cloned().collect()
+    }
+
+    /// Accepts a key that is read elsewhere.
+    pub(crate) fn skip(&mut self, key: &str) {
+        self.remove(key);
+    }
+
+    pub(crate) fn refuse_the_rest(self) -> Result<(), ConfigError> {
+        let Some(key) = self.entries.keys().next() else { return Ok(()) };
+        Err(ConfigError::Unknown {
+            file: self.file.to_owned(),
+            key: format!("{}{key:.60}", self.prefix),
+            known: self.known.join(", "),
+        })
+    }
+
+    /// What is left, as written.
+    pub(super) fn to_json(&self) -> serde_json::Value {
+        serde_json::json!(self.entries)
+    }
+
+    /// Like Hermes, it leaves a variable that is unset as written.
+    pub(crate) fn take_text(&mut self, key: &str) -> Result<Option<String>, ConfigError> {
+        let text =
+            self.take_as_written(key, "text")?.map(|text| self.variables.expand(&text).trim().to_owned());
+        Ok(text.filter(|text| !text.is_empty()))
+    }
+
+    /// One word is a list of one.
+    pub(crate) fn take_list(&mut self, key: &str) -> Result<Vec<String>, ConfigError> {
+        let node = self.remove(key);
+        let texts: Option<_> =
+            node.items().iter().map(|item| Some(self.variables.expand(item.text()?))).collect();
+        texts.ok_or_else(|| self.refuse(key, &node, "a list of texts"))
+    }
+
+    pub(super) fn take_map(&mut self, key: &str) -> Result<BTreeMap<String, String>, ConfigError> {
+        let section = self.section(key)?;
+        let text = |(name, node): (&String, &Node)| match node {
+            Node::Scalar(text) => Ok((name.clone(), self.variables.expand(text))),
+            Node::Null => Ok((name.clone(), String::new())),
+            other => Err(section.refuse(name, other, "text")),
+        };
+        section.entries.iter().map(text).collect()
     }
 
     /// Like [`Self::take_exact`], for a value whose case does not matter. `parse` gets it in lower case.
-    pub(super) fn take<T>(
+    pub(crate) fn take<T>(
         &mut self,
         key: &str,
         accepted: &'static str,
@@ -48,7 +100,7 @@ impl<'a> Section<'a> {
     }
 
     /// Like [`Self::take_exact`], for a key that a variable stands in for when it is unset.
-    pub(super) fn take_or_variable<T>(
+    pub(crate) fn take_or_variable<T>(
         &mut self,
         key: &str,
         variable: &str,
@@ -64,31 +116,31 @@ impl<'a> Section<'a> {
     }
 
     /// Text whose variables are for a shell to expand.
-    pub(super) fn take_as_written(
+    pub(crate) fn take_as_written(
         &mut self,
         key: &str,
         accepted: &'static str,
     ) -> Result<Option<String>, ConfigError> {
-        match self.entries.remove(key).unwrap_or(Node::Null) {
+        match self.remove(key) {
             Node::Null => Ok(None),
             Node::Scalar(text) => Ok(Some(text).filter(|text| !text.trim().is_empty())),
-            other => Err(refuse(self.file, format!("{}.{key}", self.name), &other, accepted)),
+            other => Err(self.refuse(key, &other, accepted)),
         }
     }
 
     /// The error for a key that has to be set.
-    pub(super) fn lacks(&self, key: &str, accepted: &'static str) -> ConfigError {
-        refuse(self.file, format!("{}.{key}", self.name), &Node::Null, accepted)
+    pub(crate) fn lacks(&self, key: &str, accepted: &'static str) -> ConfigError {
+        self.refuse(key, &Node::Null, accepted)
     }
 
     /// `parse` gets the value expanded and trimmed. A blank value counts as unset.
-    pub(super) fn take_exact<T>(
+    pub(crate) fn take_exact<T>(
         &mut self,
         key: &str,
         accepted: &'static str,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>, ConfigError> {
-        let node = self.entries.remove(key).unwrap_or(Node::Null);
+        let node = self.remove(key);
         let value = match &node {
             Node::Null => return Ok(None),
             Node::Scalar(text) => match self.variables.expand(text).trim() {
@@ -98,7 +150,16 @@ impl<'a> Section<'a> {
             },
             Node::List(_) | Node::Map(_) => None,
         };
-        value.map(Some).ok_or_else(|| refuse(self.file, format!("{}.{key}", self.name), &node, accepted))
+        value.map(Some).ok_or_else(|| self.refuse(key, &node, accepted))
+    }
+
+    fn remove(&mut self, key: &str) -> Node {
+        self.known.push(key.to_owned());
+        self.entries.remove(key).unwrap_or(Node::Null)
+    }
+
+    fn refuse(&self, key: &str, node: &Node, accepted: &'static str) -> ConfigError {
+        refuse(self.file, format!("{}{key}", self.prefix), node, accepted)
     }
 }
 
@@ -116,10 +177,20 @@ fn refuse(file: &Path, key: String, node: &Node, accepted: &'static str) -> Conf
     ConfigError::Value { file: file.to_owned(), key, found, accepted }
 }
 
-pub(super) fn switch(text: &str) -> Option<bool> {
+pub(crate) fn switch(text: &str) -> Option<bool> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "y" | "on" | "1" => Some(true),
         "false" | "no" | "n" | "off" | "0" => Some(false),
         _ => None,
     }
+}
+
+pub(crate) fn count(text: &str) -> Option<usize> {
+    text.replace('_', "").parse().ok()
+}
+
+/// More than none, and at most a day.
+pub(crate) fn seconds(text: &str) -> Option<Duration> {
+    let seconds: f64 = text.replace('_', "").parse().ok()?;
+    (seconds > 0.0).then(|| Duration::from_secs_f64(seconds.min(86_400.0)))
 }

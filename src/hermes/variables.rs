@@ -33,6 +33,15 @@ impl Variables {
         self.in_file(name).or_else(|| std::env::var(name).ok())
     }
 
+    /// The names of the variables that [`Self::expand`] would leave as written.
+    pub(super) fn unset_in(&self, text: &str) -> Vec<String> {
+        let names = text
+            .split("${")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0.trim_start_matches("env:")));
+        names.filter(|name| self.get(name).is_none()).map(str::to_owned).collect()
+    }
+
     /// Fills in each `${NAME}` and `${env:NAME}`. Like Hermes, leaves those that are unset as written.
     pub(super) fn expand(&self, mut text: &str) -> String {
         let mut expanded = String::new();

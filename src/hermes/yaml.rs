@@ -13,16 +13,47 @@ const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// A YAML value. Scalars stay text, since YAML 1.1 and 1.2 disagree on what `off` or `1_000` is,
 /// and only the key can tell what was meant.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) enum Node {
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub(crate) enum Node {
     Null,
     Scalar(String),
     List(Vec<Node>),
     Map(BTreeMap<String, Node>),
 }
 
+impl Node {
+    pub(crate) fn text(&self) -> Option<&str> {
+        if let Self::Scalar(text) = self { Some(text) } else { None }
+    }
+
+    /// Anything but a list is a list of itself alone.
+    pub(crate) fn items(&self) -> &[Self] {
+        match self {
+            Self::Null => &[],
+            Self::List(items) => items,
+            other => std::slice::from_ref(other),
+        }
+    }
+}
+
+/// What is not there is null.
+impl std::ops::Index<&str> for Node {
+    type Output = Self;
+
+    fn index(&self, key: &str) -> &Self {
+        if let Self::Map(entries) = self { entries.get(key).unwrap_or(&Self::Null) } else { &Self::Null }
+    }
+}
+
+/// A line's indentation, or `None` if it is blank or a comment.
+pub(crate) fn depth(line: &str) -> Option<usize> {
+    let text = line.trim_start();
+    (!text.is_empty() && !text.starts_with('#')).then(|| line.len() - text.len())
+}
+
 /// The error names the line and column.
-pub(super) fn parse(text: &str) -> Result<Node, String> {
+pub(crate) fn parse(text: &str) -> Result<Node, String> {
     let mut depth = 0_usize;
     for (number, line) in (1..).zip(text.lines()) {
         for byte in line.bytes() {

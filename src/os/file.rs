@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -52,6 +52,18 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()))
 }
 
+/// Like [`read_text`], for a file in which a wrong character would do harm.
+pub(crate) fn read_utf8(path: &Path, limit: u64) -> Result<Option<String>> {
+    let Some(bytes) = read(path, limit)? else { return Ok(None) };
+    // UTF-16 of plain letters is valid UTF-8, with a NUL after each.
+    match String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
+        Some(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+        None => {
+            Err(io::Error::new(io::ErrorKind::InvalidData, "it is not saved as UTF-8")).step("read", path)
+        }
+    }
+}
+
 /// A small state file's trimmed text, or `None` if it is missing or cannot be read.
 pub(crate) fn peek(path: &Path) -> Option<String> {
     Some(read_text(path, MAX_STATE_FILE).ok()??.trim().to_owned())
@@ -69,6 +81,25 @@ pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         remove(&draft);
     }
     written.step("write", path)
+}
+
+/// Replaces a file of the user's in one step, through any symlink, and keeps its owner and mode. A new one has mode 0600.
+pub(crate) fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let dangling = || path.read_link().map(|target| path.with_file_name("").join(target));
+    let path = path.canonicalize().or_else(|_| dangling()).unwrap_or_else(|_| path.to_owned());
+    let write = || {
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("/")))?;
+        if let Ok(old) = path.metadata() {
+            std::os::unix::fs::fchown(&draft, Some(old.uid()), None)?;
+            // Its group may be one that we are not in.
+            std::os::unix::fs::fchown(&draft, None, Some(old.gid())).ok();
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.write_all(content.as_ref())?;
+        draft.as_file().sync_all()?;
+        io::Result::Ok(draft.persist(&path)?)
+    };
+    write().map(drop).step("write", &path)
 }
 
 /// Removes a file that may be gone already.

@@ -59,8 +59,17 @@ impl Watch {
 
     /// Adds a folder, if it is there.
     pub(crate) fn add(&self, folder: &Path) -> Option<WatchDescriptor> {
+        self.add_for(folder, ENTRIES)
+    }
+
+    /// Like [`Self::add`], and also reports every write to a file in it.
+    pub(crate) fn add_with_writes(&self, folder: &Path) -> Option<WatchDescriptor> {
+        self.add_for(folder, ENTRIES | AddWatchFlags::IN_MODIFY)
+    }
+
+    fn add_for(&self, folder: &Path, events: AddWatchFlags) -> Option<WatchDescriptor> {
         let Self::Inotify(inotify) = self else { return None };
-        inotify.add_watch(folder, ENTRIES).ok()
+        inotify.add_watch(folder, events).ok()
     }
 
     /// Takes all pending news, without waiting. `None` means that anything may have changed.

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::process::Command;
 
 use nix::unistd::{AccessFlags, access, geteuid};
-use serde::Serialize;
 
 use super::budget::Budget;
 use super::install::Needs;
@@ -13,6 +12,8 @@ use super::{Screen, Status, novnc};
 use crate::browser::{Browser, endpoint};
 use crate::desktop::keeper::StopCause;
 use crate::desktop::{self, State};
+use crate::finding::Finding;
+use crate::finding::Verdict::{self, Fine, Problem, Warning};
 use crate::hermes::Config;
 use crate::lease::Holder;
 use crate::os::file::MAX_SOCKET_PATH;
@@ -20,32 +21,6 @@ use crate::os::watch::Watch;
 
 /// The oldest that we test.
 const MIN_TIGERVNC: (u32, u32) = (1, 12);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Level {
-    Ok,
-    /// The screen works, but something else will not.
-    Warning,
-    Problem,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Finding {
-    pub(crate) check: &'static str,
-    pub(crate) level: Level,
-    pub(crate) detail: String,
-    /// Set unless the level is `Ok`.
-    pub(crate) fix: Option<String>,
-}
-
-enum Verdict {
-    Fine(String),
-    Warning(String, String),
-    Problem(String, String),
-}
-
-use Verdict::{Fine, Problem, Warning};
 
 pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding> {
     let needs = Needs::of(&screen.profile, novnc_dir);
@@ -67,15 +42,7 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
         ("socket", on_host(&|| Some(socket(screen)))),
         ("screen", Some(condition(&status))),
     ];
-    let finding = |(check, verdict): (_, Option<_>)| {
-        let (level, detail, fix) = match verdict? {
-            Fine(detail) => (Level::Ok, detail, None),
-            Warning(detail, fix) => (Level::Warning, detail, Some(fix)),
-            Problem(detail, fix) => (Level::Problem, detail, Some(fix)),
-        };
-        Some(Finding { check, level, detail, fix })
-    };
-    verdicts.into_iter().filter_map(finding).collect()
+    verdicts.into_iter().filter_map(|(check, verdict)| Some(verdict?.on(check))).collect()
 }
 
 fn how_to_install(needs: &Needs) -> String {

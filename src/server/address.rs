@@ -71,10 +71,10 @@ impl Address {
     }
 
     /// The token goes in the fragment, which browsers send to no server and no proxy.
-    pub(crate) fn link(&self, profile: &Profile, token: &Token) -> String {
+    pub(crate) fn link(&self, profile: Option<&Profile>, token: &Token) -> String {
         let mut fragment = url::form_urlencoded::Serializer::new(String::new());
         fragment.append_pair("token", token.reveal());
-        fragment.extend_pairs(profile.address().map(|name| ("profile", name)));
+        fragment.extend_pairs(profile.and_then(Profile::address).map(|name| ("profile", name)));
         format!("{}#{}", self.base(), fragment.finish())
     }
 

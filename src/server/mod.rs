@@ -61,6 +61,8 @@ pub(crate) struct Settings {
     pub(crate) gateway: Option<Front>,
     /// How long a gateway that we have started may go unused.
     pub(crate) gateway_idle: Duration,
+    /// The profile of DSH, if that has started us for its panel.
+    pub(crate) within_dsh: Option<String>,
 }
 
 /// What all connections share.
@@ -100,7 +102,10 @@ pub(crate) async fn serve(
         shutdown: watch::Sender::new(()),
     });
 
-    if let Err(error) = link::record_base(app.settings.profile.root(), &app.settings.address.base()) {
+    // Links have to outlast DSH.
+    if app.settings.within_dsh.is_none()
+        && let Err(error) = link::record_base(app.settings.profile.root(), &app.settings.address.base())
+    {
         tracing::warn!("{error}");
     }
     on_ready();

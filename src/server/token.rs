@@ -16,7 +16,7 @@ const VARIABLE: &str = "BOTSCREEN_TOKEN";
 #[derive(Clone)]
 pub(crate) struct Token {
     secret: String,
-    /// `None` if it came from the environment.
+    /// `None` if it is in no file.
     file: Option<PathBuf>,
 }
 
@@ -39,6 +39,11 @@ impl Token {
             file::replace(&path, format!("{secret}\n"))?;
         }
         Ok(Self { secret, file: Some(path) })
+    }
+
+    /// One that is stored nowhere.
+    pub(crate) fn for_this_run() -> Self {
+        Self { secret: os::random_text::<32>(), file: None }
     }
 
     /// Where an operator finds it.

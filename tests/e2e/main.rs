@@ -13,6 +13,7 @@ mod chaos;
 mod chat;
 mod dialects;
 mod docker;
+mod dsh;
 mod front;
 mod graphics;
 mod idle;

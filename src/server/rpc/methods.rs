@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::caller::Caller;
 use super::wire::{self, Call, Fault};
-use super::{chat, install, pane};
+use super::{chat, dsh, install, pane};
 use crate::lease::{Lease, Request, ViewerId};
 use crate::screen::{self, Screen, Status, Thumbnail};
 use crate::server::feed::Feed;
@@ -56,6 +56,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         "botscreen.chat.interrupt" => call!(chat::interrupt),
         "botscreen.chat.answer" => call!(chat::answer),
         "botscreen.chat.terminal" => call!(chat::terminal),
+        _ if method.starts_with(dsh::PREFIX) => return dsh::answer(caller, method, params).await,
         _ => return Err(Fault::unknown_method(method)),
     };
     Ok(result.expect("wire types have string keys"))

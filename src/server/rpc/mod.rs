@@ -2,6 +2,7 @@
 
 mod caller;
 mod chat;
+mod dsh;
 mod install;
 mod methods;
 mod pane;

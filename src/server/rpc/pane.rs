@@ -22,6 +22,7 @@ pub(super) struct Roster {
     /// The role of the link through which the client has come.
     link: Option<Role>,
     has_chat: bool,
+    has_dsh: bool,
 }
 
 pub(super) async fn bots(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Roster, Fault> {
@@ -39,6 +40,7 @@ pub(super) async fn bots(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Ro
         bots: bots.await,
         link,
         has_chat: link.is_none() && caller.app.chats.gateways.are_available(),
+        has_dsh: link.is_none() && blocking(super::dsh::is_present).await,
     })
 }
 

@@ -49,6 +49,10 @@ impl Fault {
         Self { data: Some(Detail { code }), ..Self::new(5400, error) }
     }
 
+    pub(super) fn dsh(cause: impl std::fmt::Display) -> Self {
+        Self::new(5500, cause)
+    }
+
     pub(super) fn forbidden(cause: &str) -> Self {
         Self::new(4403, cause)
     }

@@ -11,6 +11,7 @@ export class Bots {
   /** @type {Roster["link"]} The role of the link that we have come through. */
   link = null;
   hasChat = false;
+  hasDsh = false;
 
   #rpc;
   #onchange;
@@ -43,6 +44,7 @@ export class Bots {
     if (!roster) return;
     this.link = roster.link;
     this.hasChat = roster.has_chat;
+    this.hasDsh = roster.has_dsh;
     this.all = roster.bots.map((card) => {
       const bot = this.#find(card.profile_key) ?? new Bot(this.#rpc, card, roster.link, this.#onchange);
       bot.name = card.display_name;

@@ -5,6 +5,7 @@ import { drawBanners, title } from "./banners.js";
 import { Bots } from "./bots.js";
 import { readLink, saveToken } from "./credentials.js";
 import { byId, element, message, secretForm, update } from "./dom.js";
+import { DshPage } from "./dsh/page.js";
 import { Overview } from "./overview.js";
 import { BotPage } from "./page.js";
 import { Rpc } from "./rpc.js";
@@ -14,19 +15,23 @@ import { language, words } from "./words/index.js";
 const { token } = readLink();
 const rpc = new Rpc(token);
 const bots = new Bots(rpc, draw);
-/** @type {Overview | BotPage | null} */
+/** @type {Overview | BotPage | DshPage | null} */
 let view = null;
 
 function draw() {
-  const asked = new URLSearchParams(location.hash.slice(1)).get("profile")?.trim().toLowerCase();
-  const only = bots.all.length === 1 && (!asked || bots.link) ? bots.all[0] : undefined;
+  const address = new URLSearchParams(location.hash.slice(1));
+  const isDsh = address.has("dsh") && !bots.link;
+  const asked = isDsh ? undefined : address.get("profile")?.trim().toLowerCase();
+  const only = bots.all.length === 1 && !isDsh && (!asked || bots.link) ? bots.all[0] : undefined;
   const bot = only ?? bots.all.find(({ profile }) => profile === asked);
   const isReady = rpc.state !== "refused" && bots.all.length > 0 && (bot || !asked);
 
-  if (!isReady || !view || view.bot !== bot) {
+  if (!isReady || !view || view.bot !== bot || view instanceof DshPage !== isDsh) {
     const wasShown = view !== null;
     view?.close();
-    view = isReady ? (bot ? new BotPage(rpc, bots, bot, draw) : new Overview(rpc, bots)) : null;
+    if (!isReady) view = null;
+    else if (bot) view = new BotPage(rpc, bots, bot, draw);
+    else view = isDsh ? new DshPage(rpc) : new Overview(rpc, bots);
     if (view) byId("view").replaceChildren(view.root);
     // As a new page would, so that a keyboard starts again from the top.
     if (view && wasShown) view.root.focus();

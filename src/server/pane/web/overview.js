@@ -2,7 +2,7 @@
 
 import { conditionOf } from "./condition.js";
 import { byId, element, update } from "./dom.js";
-import { brand, chip, place } from "./toolbar.js";
+import { brand, chip, place, toDshSettings } from "./toolbar.js";
 import { words } from "./words/index.js";
 
 /** @import { Bot } from "./bot.js" */
@@ -35,7 +35,11 @@ export class Overview {
     const { all } = this.#bots;
     const asking = all.filter((bot) => bot.plea);
     const summary = words.summary(all.length, all.filter((bot) => bot.status?.running).length, asking.length);
-    update(byId("bar"), [...brand(), element("span", { className: "quiet" }, summary)]);
+    update(byId("bar"), [
+      ...brand(),
+      element("span", { className: "quiet" }, summary),
+      this.#bots.hasDsh && toDshSettings(),
+    ]);
     for (const [bot, tile] of this.#tiles) {
       if (!all.includes(bot) && this.#tiles.delete(bot)) tile.close();
     }

@@ -5,7 +5,7 @@ import { byId, element, update } from "./dom.js";
 import { icon } from "./icons.js";
 import { prefer, prefers } from "./preferences.js";
 import { ScreenPanel } from "./screen/panel.js";
-import { brand, chip, leaseButtons, place } from "./toolbar.js";
+import { backToBots, brand, chip, leaseButtons, place, toDshSettings } from "./toolbar.js";
 import { words } from "./words/index.js";
 
 /** @import { Bot } from "./bot.js" */
@@ -49,20 +49,16 @@ export class BotPage {
   draw() {
     const { bot } = this;
     const isConnected = this.#rpc.state === "open";
-    const back = element(
-      "a",
-      { href: "#", className: "button icon", title: words.allBots, ariaLabel: words.allBots },
-      icon("back"),
-    );
     update(this.#toggles, [this.#toggle("screen", this.#screen !== null), this.#toggle("chat", this.#chat !== null)]);
     update(this.#actions, isConnected ? leaseButtons(bot, this.#screen?.stream ?? null) : []);
     update(byId("bar"), [
-      this.#bots.all.length > 1 ? back : brand()[0],
+      this.#bots.all.length > 1 ? backToBots() : brand()[0],
       element("h1", {}, bot.name),
       place(bot),
       isConnected && chip(bot),
       this.#bots.hasChat && this.#toggles,
       this.#actions,
+      this.#bots.hasDsh && this.#bots.all.length === 1 && toDshSettings(),
     ]);
     update(this.root, [this.#screen?.root ?? false, this.#chat?.root ?? false]);
     this.root.classList.toggle("holding", this.#screen !== null && bot.holder === "you");

@@ -2,6 +2,7 @@
 
 import { confirmed } from "./dialog.js";
 import { button, element, iconButton } from "./dom.js";
+import { icon } from "./icons.js";
 import { words } from "./words/index.js";
 
 /** @import { Bot } from "./bot.js" */
@@ -13,6 +14,25 @@ const MAX_REASON = 500;
 /** @returns {HTMLElement[]} */
 export function brand() {
   return [element("img", { src: "pane/icon.svg", alt: "", width: 24, height: 24 }), element("h1", {}, "botscreen")];
+}
+
+/** @returns {HTMLElement} */
+export function backToBots() {
+  return element(
+    "a",
+    { href: "#", className: "button icon", title: words.allBots, ariaLabel: words.allBots },
+    icon("back"),
+  );
+}
+
+/** @returns {HTMLElement} */
+export function toDshSettings() {
+  const { title } = words.dsh;
+  return element(
+    "a",
+    { href: "#dsh=overview", className: "button icon settings", title, ariaLabel: title },
+    icon("sliders"),
+  );
 }
 
 /**

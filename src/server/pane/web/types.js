@@ -38,6 +38,7 @@
  * @property {{profile: string, profile_key: string, display_name: string}[]} bots
  * @property {"control" | "watch" | null} link
  * @property {boolean} has_chat
+ * @property {boolean} has_dsh
  */
 
 /**

@@ -1,0 +1,244 @@
+//! Carrying the summaries that DSH writes when it compacts a conversation into Hermes's memory, each exactly once.
+//!
+//! A pass has three steps, each of which can be cut short and repeated: archives are read into the ledger, pending
+//! summaries are delivered, and waiting pointers are added to `MEMORY.md`.
+
+mod archives;
+mod chat;
+mod filing;
+mod frames;
+mod ledger;
+mod lines;
+mod predecessor;
+mod section;
+mod watch;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use self::filing::Filing;
+use self::frames::Walker;
+use self::ledger::{Ledger, Pending};
+use self::predecessor::Lock;
+use super::{Bridge, Error, Result, refuse, typed_path};
+use crate::hermes::Profile;
+use crate::hermes::memory::{MemoryError, Store, Subject};
+use crate::hermes::scan::{Scanner, Scope};
+use crate::os::{self, Step as _, file};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Mode {
+    /// The whole summary goes into its project's AGENTS.md, and a pointer into MEMORY.md
+    #[default]
+    File,
+    /// Hermes reads the summary and stores what matters; if it does not, as `file`
+    Chat,
+}
+
+pub(crate) struct Options {
+    pub(crate) mode: Mode,
+    pub(crate) chat_timeout: Duration,
+    pub(crate) dry_run: bool,
+}
+
+pub(crate) enum News {
+    Done(String),
+    /// Nothing is lost, but it has not gone the usual way.
+    Note(String),
+    Failed(String),
+}
+
+pub(crate) struct Importer<'a> {
+    dsh_home: PathBuf,
+    bot: Profile,
+    options: Options,
+    ledger: Ledger,
+    walker: Walker,
+    tell: &'a mut dyn FnMut(News),
+    /// What holds for many passes is said once.
+    told: HashSet<String>,
+    _locks: Option<(Lock, File)>,
+}
+
+impl<'a> Importer<'a> {
+    pub(crate) fn open(bridge: &Bridge, options: Options, tell: &'a mut dyn FnMut(News)) -> Result<Self> {
+        let dsh_home = bridge.dsh.home.path().to_owned();
+        if !dsh_home.is_dir() {
+            refuse!("there is no DSH home at {}; set DSH_HOME", dsh_home.display());
+        }
+        let bot = bridge.bot_for_import()?;
+        let old_state = path_in("BRIDGE_STATE")?.unwrap_or_else(|| dsh_home.join("bridge-state.json"));
+        let path = old_state.with_extension("botscreen.db");
+        let locks = if options.dry_run {
+            None
+        } else {
+            let shared =
+                Lock::take(&path_in("BRIDGE_LOCK")?.unwrap_or_else(|| dsh_home.join("bridge-daemon.lock")))?;
+            path.parent().map(file::create_private_dir).transpose()?;
+            // It also gives the ledger its mode, and holds against an importer that was given another BRIDGE_LOCK.
+            Some((shared, file::lock(&path, Duration::ZERO)?))
+        };
+        let ledger =
+            match Ledger::open(&path, options.dry_run).and_then(|ledger| Ok((ledger.version()?, ledger))) {
+                Ok((ledger::VERSION, ledger)) => ledger,
+                Ok(_) => refuse!("{} is from a later version of botscreen", path.display()),
+                Err(error) => refuse!("cannot open {}: {error}", path.display()),
+            };
+        let transaction = ledger.begin()?;
+        predecessor::imported(&old_state)?.iter().try_for_each(|id| ledger.settle(id))?;
+        transaction.commit()?;
+        let walker = Walker::new().step("set up", "zstd")?;
+        Ok(Self { dsh_home, bot, options, ledger, walker, tell, told: HashSet::new(), _locks: locks })
+    }
+
+    pub(crate) fn once(&mut self) -> Result<()> {
+        self.pass(
+            archives::folders_in(&self.dsh_home.join("sessions"))
+                .flat_map(|project| archives::folders_in(&project)),
+        )
+    }
+
+    fn pass(&mut self, conversations: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        let (transaction, mut damaged) = (self.ledger.begin()?, Vec::new());
+        for archive in conversations.into_iter().flat_map(|conversation| archives::newest_in(&conversation)) {
+            let damage = archives::read(&archive, &self.ledger, &mut self.walker)?;
+            damaged
+                .extend(damage.map(|damage| format!("cannot read all of {}: {damage}", archive.display())));
+        }
+        transaction.commit()?;
+        for damage in damaged {
+            self.tell_once(News::Failed, damage);
+        }
+
+        let mut scanner = Scanner::new(&self.bot);
+        for batch in self.ledger.pending_ids()?.chunk_by(|one, other| one.0 == other.0) {
+            let ids: Vec<_> = batch.iter().map(|(_, id)| id.as_str()).collect();
+            match self.deliver(batch[0].0.as_deref(), &ids, &mut scanner) {
+                Err(error @ Error::Ledger(_)) => return Err(error),
+                Err(error) => self.tell_once(News::Failed, format!("a summary waits: {error}")),
+                Ok(()) => {}
+            }
+        }
+        self.add_pointers(&mut scanner)
+    }
+
+    /// `ids` are those of one project, oldest first.
+    fn deliver(&mut self, project: Option<&str>, ids: &[&str], scanner: &mut Scanner) -> Result<()> {
+        let mut rest = Vec::new();
+        for id in ids {
+            if !self.distil(&self.ledger.pending(id)?)? {
+                rest.push(*id);
+            }
+        }
+        let (older, newest) = rest.split_at(rest.len().saturating_sub(section::KEPT));
+        let summaries =
+            newest.iter().map(|id| Ok(self.ledger.pending(id)?.summary)).collect::<Result<Vec<_>>>()?;
+        let filed = Filing { hermes_home: self.bot.home(), scanner, dry_run: self.options.dry_run }
+            .file(project, &summaries)?;
+        let transaction = self.ledger.begin()?;
+        rest.iter().try_for_each(|id| self.ledger.settle(id))?;
+        filed.iter().try_for_each(|filed| self.ledger.set_pointer(&filed.pointer, true))?;
+        transaction.commit()?;
+
+        for filed in filed {
+            let count =
+                if filed.count == 1 { "1 summary".to_owned() } else { format!("{} summaries", filed.count) };
+            self.done("put", &format!("{count} into {}", filed.file.display()));
+            if let Some(reason) = filed.reason {
+                (self.tell)(News::Note(format!("That is in Hermes's home, since {reason}.")))
+            }
+        }
+        if !older.is_empty() {
+            (self.tell)(News::Note(format!(
+                "Only the newest {} are kept, so {} more are left out.",
+                section::KEPT,
+                older.len()
+            )));
+        }
+        Ok(())
+    }
+
+    /// Says whether Hermes has taken the summary into its memory. It is never asked twice.
+    fn distil(&mut self, pending: &Pending) -> Result<bool> {
+        let id = &pending.summary.id;
+        let outcome = match (&pending.memory_before, self.options.mode) {
+            (None, Mode::File) => return Ok(false),
+            _ if self.options.dry_run => Ok(()),
+            (Some(before), _) => {
+                chat::end_all(&self.bot, pending, None);
+                chat::check_stored(&self.bot, &serde_json::from_str::<Vec<_>>(before).unwrap_or_default())
+            }
+            (None, Mode::Chat) => chat::memory(&self.bot).and_then(|before| {
+                self.ledger.note_asked(id, &serde_json::json!(before).to_string())?;
+                chat::ask(&self.bot, pending, self.options.chat_timeout)?;
+                chat::check_stored(&self.bot, &before)
+            }),
+        };
+        match &outcome {
+            Ok(()) => {
+                self.ledger.settle(id)?;
+                self.done("let", &format!("Hermes distil the summary {id}"));
+            }
+            Err(error) => {
+                (self.tell)(News::Note(format!("The summary {id} goes into a file instead: {error}.")))
+            }
+        }
+        Ok(outcome.is_ok())
+    }
+
+    fn add_pointers(&mut self, scanner: &mut Scanner) -> Result<()> {
+        for pointer in self.ledger.pointers()? {
+            match self.add_pointer(&pointer, scanner) {
+                Ok(written) => {
+                    self.ledger.set_pointer(&pointer, false)?;
+                    if let Some(file) = written {
+                        self.done("put", &format!("a pointer into {}", file.display()));
+                    }
+                }
+                Err(error) => self.tell_once(
+                    News::Note,
+                    format!("A pointer waits, and is tried again at each pass ({pointer}): {error}."),
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the file, unless it had the pointer already.
+    fn add_pointer(&self, pointer: &str, scanner: &mut Scanner) -> Result<Option<PathBuf>> {
+        let mut store = Store::of(self.bot.home(), Subject::Notes)?;
+        if let Some(chosen) = path_in("HERMES_MEMORY")? {
+            store.file = if chosen.is_dir() { chosen.join("MEMORY.md") } else { chosen };
+        }
+        let add = |entries: &mut Vec<String>| {
+            let is_new = !entries.iter().any(|entry| entry == pointer);
+            entries.extend(is_new.then(|| pointer.to_owned()));
+            Ok::<_, MemoryError>(is_new)
+        };
+        // A pointer may wait for months, so the cheap test comes first.
+        let is_new = store.try_out(add)?;
+        if let Some(rules) = is_new.then(|| scanner.objection(pointer, Scope::Memory)).flatten() {
+            refuse!("Hermes's scanner would block it ({rules})");
+        }
+        let is_new = if self.options.dry_run { is_new } else { store.update(add)? };
+        Ok(is_new.then_some(store.file))
+    }
+
+    fn done(&mut self, verb: &str, rest: &str) {
+        let would = if self.options.dry_run { "would " } else { "" };
+        (self.tell)(News::Done(format!("{would}{verb} {rest}")));
+    }
+
+    fn tell_once(&mut self, kind: fn(String) -> News, text: String) {
+        if self.told.insert(text.clone()) {
+            (self.tell)(kind(text));
+        }
+    }
+}
+
+fn path_in(variable: &str) -> Result<Option<PathBuf>> {
+    let path = os::variable(variable).map(|path| typed_path(&path.to_string_lossy()));
+    Ok(path.map(|path| std::path::absolute(&path).step("find", &path)).transpose()?)
+}
