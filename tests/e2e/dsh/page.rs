@@ -121,9 +121,9 @@ fn the_sidebar_of_dsh_shows_the_screen_and_its_server_ends_with_dsh() {
         "Page.addScriptToEvaluateOnNewDocument",
         json!({"source": "Object.defineProperty(navigator, 'onLine', {value: true})"}),
     );
-    page.evaluate(&format!("location.href = {}", json!(url)));
-    page.wait_for_text("Bots");
-    page.evaluate("[...document.querySelectorAll('button')].find((button) => button.innerText.trim() === 'Bots').click()");
+    let page = page.at(&url);
+    page.press("Continue");
+    page.press("Bots");
     page.wait_until("document.querySelector('iframe')");
     page.enter_frame();
     page.wait_until("document.querySelector('#screen canvas')?.width === 1440");
