@@ -55,7 +55,7 @@ pub(crate) fn measure() {
         for _ in 0..5 {
             machine.sh(&format!("rm -rf {}/bridge-* /tmp/projects/*/* ~/.hermes/memories", dsh::HOME));
             ours.0.push(milliseconds(|| {
-                drop(machine.sh("/usr/bin/time -f %M -o /tmp/peak botscreen dsh import"))
+                drop(machine.sh("/usr/bin/time -f %M -o /tmp/peak botscreen dsh import"));
             }));
             peak.0.push(machine.read("/tmp/peak").trim().parse::<f64>().unwrap() / 1024.0);
             let unpack =

@@ -116,6 +116,8 @@ impl Chromium {
             .args(graphics)
             .args((!sandbox).then_some("--no-sandbox"))
             .args((shared_memory < ENOUGH_SHARED_MEMORY).then_some("--disable-dev-shm-usage"))
+            // It aborts, and loses its newest cookies, when a bus that it is on ends. At shutdown that one does.
+            .env("DBUS_SYSTEM_BUS_ADDRESS", "disabled:")
             .stdin(Stdio::null())
             .stderr(Stdio::piped())
             // No parent-death signal: if we die the pipe closes, which is the better way to end it.

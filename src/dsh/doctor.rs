@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::provider::Provider;
 use super::skills::State;
-use super::{Bridge, Capability, Error, Result, bundle, predecessor};
+use super::{Bridge, Capability, Error, Result, bundle, predecessor, servers};
 use crate::finding::Finding;
 use crate::finding::Verdict::{self, Fine, Problem, Warning};
 use crate::hermes::conversations::{self, Conversations};
@@ -98,7 +98,12 @@ fn check(bridge: &Bridge, capability: Capability, bot: &Profile, scanner: &mut S
                 .filter(|server| server.has_drifted())
                 .map(|server| server.name.as_str())
                 .collect();
-            if drifted.is_empty() {
+            let skipped = servers.iter().filter(|server| server.state == servers::State::Skipped).count();
+            if drifted.is_empty() && skipped > 0 {
+                Fine(format!(
+                    "in step with Hermes, but for {skipped} left out; `botscreen dsh mcp status` says why"
+                ))
+            } else if drifted.is_empty() {
                 Fine("in step with Hermes".to_owned())
             } else {
                 Warning(

@@ -56,7 +56,12 @@ struct Record {
 
 impl Bridge {
     pub(crate) fn install(&self, dry_run: bool) -> Result<Changes> {
-        if !self.dsh.exists() && !dry_run {
+        if !self.dsh.exists() && which::which("dsh").is_ok() {
+            if dry_run {
+                let steps =
+                    vec![format!("have DSH create {}, and install there", self.dsh.folder().display())];
+                return Ok(Changes { steps, ..Changes::default() });
+            }
             self.have_dsh_create_profile();
         }
         let (_turn, mut changes) = self.begin(dry_run)?;
@@ -211,6 +216,10 @@ impl Bridge {
         {
             file.set("hermes", "home", &home)?;
         }
+        notes.extend(
+            file.text("hermes", "home")
+                .map(|home| format!("DSH plays the bot of {home}; hermes.home in its settings says so.")),
+        );
         Ok(file.content())
     }
 

@@ -152,6 +152,9 @@ fn apply(entries: &mut Vec<String>, change: &Change, budget: usize) -> Result<(&
         Change::Patch { old, new } => {
             let (index, old) = select(entries, old, budget)?;
             let Entry { origin, text } = Entry::of(&entries[index]);
+            if origin == Origin::Hermes && text == old {
+                refuse!("that would put your words under Hermes's tag; remove the entry, and add your own");
+            }
             if text.matches(&old).count() > 1 {
                 refuse!("that text is in the entry more than once; give more of it");
             }
@@ -225,7 +228,7 @@ mod tests {
         assert_eq!(after(&Change::Add(" [HERMES]\n[hermes?][dsh] x".to_owned())).unwrap()[2], "[dsh] x");
         assert_eq!(after(&patch("old", "[hermes] new")).unwrap()[0], "new tea");
         assert_eq!(after(&patch("[hermes] green", "[dsh] red")).unwrap()[1], "[hermes] red tea, tea");
-        assert!(after(&patch("hermes", "dsh")).is_err());
+        assert!(after(&patch("hermes", "dsh")).is_err() && after(&patch("green tea, tea", "mine")).is_err());
     }
 
     #[test]

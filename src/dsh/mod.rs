@@ -99,7 +99,7 @@ impl Bridge {
 
     /// The bot, for a capability that is about to be used.
     pub(crate) fn bot_for(&self, capability: Capability) -> Result<Profile> {
-        if !self.settings()?.is_on(capability)? {
+        if !self.offers(capability) || !self.settings()?.is_on(capability)? {
             return Err(Error::Off(capability));
         }
         // A screen needs no Hermes.
@@ -126,7 +126,7 @@ impl Bridge {
 
     /// Says whether DSH is to be offered a capability. One whose settings are wrong is, so that its use says so.
     pub(crate) fn offers(&self, capability: Capability) -> bool {
-        self.settings().and_then(|settings| settings.is_on(capability)).unwrap_or(capability.is_on_at_first())
+        Settings::switch_in(&self.dsh.settings_file(), capability).unwrap_or(capability.is_on_at_first())
     }
 }
 

@@ -80,7 +80,7 @@ impl Legacy {
         use Capability::{Memory, MemoryWrites, Persona, Skills, Viking};
         let words: Vec<_> = value.items().iter().filter_map(Node::text).collect();
         // A `!!js` expression has no value outside DSH.
-        let text = *words.first().filter(|_| !words.iter().any(|word| word.contains("process.")))?;
+        let text = *words.first().filter(|_| !words.iter().any(|word| word.contains("process.env")))?;
         let (name, value) = match (capability, key) {
             (_, "hermesHome") => return self.carry_home(text),
             (Persona, "file") => ("file", json!(text)),
@@ -132,7 +132,7 @@ impl Legacy {
         let Some(text) = file::read_text(path, 1024 * 1024)? else { return Ok(()) };
         match serde_json::from_str::<Value>(&text) {
             Ok(switches) if switches["disabled"].is_array() => {
-                self.set(Capability::Skills, "disabled", switches["disabled"].clone())
+                self.set(Capability::Skills, "disabled", switches["disabled"].clone());
             }
             _ => self.dropped.push(format!("{}, which is damaged", path.display())),
         }

@@ -105,6 +105,18 @@ impl Settings {
         Ok(Self(document))
     }
 
+    /// A capability's switch alone, whatever is wrong with the rest of the file.
+    pub(super) fn switch_in(file: &Path, capability: Capability) -> Option<bool> {
+        let document = Document::load(file, Variables::default()).ok()?;
+        document
+            .top()
+            .ok()?
+            .section(&capability.section())
+            .ok()?
+            .take("enabled", "true or false", switch)
+            .ok()?
+    }
+
     pub(super) fn hermes_home(&self) -> Result<Option<PathBuf>> {
         let mut section = self.0.top()?.section("hermes")?;
         let absolute = |text: &str| Some(typed_path(text)).filter(|path| path.is_absolute());

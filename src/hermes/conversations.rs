@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, Row};
+use rusqlite::{Connection, OpenFlags, OptionalExtension as _, Row};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -93,6 +93,18 @@ impl Conversations {
         };
         let hits = statement.query_map([with_tools], message)?.filter_map(|row| row.map(hit).transpose());
         Ok(hits.take(limit).collect::<Result<_, _>>()?)
+    }
+
+    /// What the tools have answered in the newest conversation that has a prompt with this beginning, if there is one.
+    pub(crate) fn tool_results_of(&self, opening: &str) -> Result<Option<Vec<String>>, ConversationError> {
+        let find =
+            "SELECT session_id FROM messages WHERE role = 'user' AND instr(content, ?1) = 1 ORDER BY id DESC";
+        let session: Option<String> =
+            self.database.query_row(find, [opening], |row| row.get(0)).optional()?;
+        let messages = session.map(|session| self.read(&session, 0, usize::MAX)).transpose()?;
+        Ok(messages.map(|all| {
+            all.into_iter().filter(|message| message.role == "tool").map(|message| message.text).collect()
+        }))
     }
 
     /// One conversation in order, from the message with this id on.

@@ -30,7 +30,17 @@ impl<'a> Section<'a> {
             Node::Null => BTreeMap::new(),
             other => {
                 let name = prefix.strip_suffix('.').unwrap_or("the top level");
-                return Err(refuse(file, name.to_owned(), &other, "a section of `key: value` lines"));
+                let accepted = "a section of `key: value` lines";
+                return Err(match other {
+                    // Within a section, it may be a header or a variable with its secret.
+                    Node::Scalar(_) if name.contains('.') => ConfigError::Value {
+                        file: file.to_owned(),
+                        key: name.to_owned(),
+                        found: "one line".to_owned(),
+                        accepted,
+                    },
+                    other => refuse(file, name.to_owned(), &other, accepted),
+                });
             }
         };
         Ok(Self { file, variables, prefix, entries, known: Vec::new() })

@@ -36,10 +36,10 @@ pub(super) fn run(
         Command::Disable(switches) => switch(&bridge, &switches, false)?,
         Command::Mcp(McpCommand::Status(format)) => reports::servers(&bridge, format)?,
         Command::Mcp(McpCommand::Sync(trial)) => {
-            show(&bridge, &bridge.sync_servers(trial.dry_run)?, trial.dry_run)?
+            show(&bridge, &bridge.sync_servers(trial.dry_run)?, trial.dry_run)?;
         }
         Command::Mcp(McpCommand::Clear(trial)) => {
-            show(&bridge, &bridge.clear_servers(trial.dry_run)?, trial.dry_run)?
+            show(&bridge, &bridge.clear_servers(trial.dry_run)?, trial.dry_run)?;
         }
         Command::Mcp(McpCommand::Run { name }) => bridge.run_server(&name)?,
         Command::Tools => mcp::serve_bridge(bridge)?,
@@ -100,9 +100,9 @@ fn import(bridge: &Bridge, flags: &ImportFlags) -> anyhow::Result<ExitCode> {
         Options { mode: flags.mode, chat_timeout: flags.chat_timeout, dry_run: flags.trial.dry_run };
     let mut importer = Importer::open(bridge, options, &mut tell)?;
     if flags.watch {
-        importer.watch()?
+        importer.watch()?;
     } else {
-        importer.once()?
+        importer.once()?;
     }
     drop(importer);
     if is_quiet {

@@ -67,7 +67,7 @@ fn advance(path: &Path, mark: &mut Mark, ledger: &Ledger, walker: &mut Walker) -
             match found {
                 Found::Header(header) => mark.header = header,
                 Found::Summary(summary) => {
-                    ledger.add(&summary, mark.header.cwd.as_deref()).map_err(io::Error::other)?
+                    ledger.add(&summary, mark.header.cwd.as_deref()).map_err(io::Error::other)?;
                 }
                 Found::Flaw(flaw) => mark.damage = Some(flaw),
             }

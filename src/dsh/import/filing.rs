@@ -1,20 +1,26 @@
-//! File mode: which file a project's summaries go into, and the pointer that leads Hermes to it.
+//! File mode: which file a project's summaries go into.
 
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest as _, Sha256};
 
 use super::lines::Summary;
-use super::section;
-use crate::dsh::memory::Origin;
+use super::{pointers, section};
 use crate::dsh::{Result, refuse};
 use crate::hermes::scan::{Scanner, Scope};
-use crate::os::file;
+use crate::os::{Step as _, file};
+
+/// In Hermes's home.
+pub(super) const FOLDER: &str = "dsh-summaries";
 
 const MAX_FILE: u64 = 32 * 1024 * 1024;
 
-/// Hermes loads only the first kind of context file that it finds, and looks for `AGENTS.md` before these.
+/// Hermes loads only the first kind of context file that it finds: these, then `AGENTS.md`, then the rivals.
+const SUPERIORS: [&str; 2] = [".hermes.md", "HERMES.md"];
 const RIVALS: [&str; 4] = ["CLAUDE.md", "claude.md", ".cursorrules", ".cursor/rules"];
+
+/// In characters. Hermes may allow more, by its settings and its model.
+const SURE_LENGTH: usize = 20_000;
 
 pub(super) struct Filing<'a> {
     pub(super) hermes_home: &'a Path,
@@ -22,101 +28,150 @@ pub(super) struct Filing<'a> {
     pub(super) dry_run: bool,
 }
 
-/// Summaries that have gone into one file.
+/// A file that has been given summaries.
 pub(super) struct Filed {
     pub(super) file: PathBuf,
+    /// How many of them are among its newest.
     pub(super) count: usize,
     pub(super) pointer: String,
-    /// Why that is not the project's own.
-    pub(super) reason: Option<String>,
 }
 
 impl Filing<'_> {
-    /// What the project's `AGENTS.md` cannot take is kept in Hermes's home.
-    pub(super) fn file(&mut self, project: Option<&str>, summaries: &[Summary]) -> Result<Vec<Filed>> {
-        let (mut welcome, mut kept, mut reason) = (Vec::new(), Vec::new(), None);
+    /// What the project's `AGENTS.md` cannot take is kept in Hermes's home. It also gives what the user should know.
+    pub(super) fn file(
+        mut self,
+        project: Option<&str>,
+        summaries: &[Summary],
+    ) -> Result<(Vec<Filed>, Vec<String>)> {
+        let (mut welcome, mut kept, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
         for summary in summaries {
-            match self.scanner.objection(&section::harmless(&summary.text), Scope::Context) {
+            match self.objection(&section::harmless(&summary.text)) {
                 None => welcome.push(summary),
-                Some(rules) => {
-                    reason =
-                        Some(format!("Hermes's scanner would block the whole AGENTS.md for it ({rules})"));
+                Some(reason) => {
+                    reasons.push(reason);
                     kept.push(summary);
                 }
             }
         }
-        let mut filed = Vec::new();
+        let (mut filed, mut notes) = (Vec::new(), Vec::new());
         if !welcome.is_empty() {
-            match self.in_project(project, &welcome) {
-                Ok(file) => filed.push(Filed {
-                    pointer: pointer(&file, None),
-                    file,
-                    count: welcome.len(),
-                    reason: None,
-                }),
+            match self.in_project(project, &welcome, &mut notes) {
+                Ok(done) => filed.push(done),
                 Err(error) => {
-                    reason = Some(error.to_string());
+                    reasons.push(error.to_string());
                     kept.append(&mut welcome);
                 }
             }
         }
         if !kept.is_empty() {
-            let file = self.in_home(project.unwrap_or_default(), &kept)?;
-            filed.push(Filed { pointer: pointer(&file, project), file, count: kept.len(), reason });
+            let done = self.in_home(project, &kept)?;
+            notes.extend(
+                reasons.iter().map(|reason| format!("{} is used, since {reason}.", done.file.display())),
+            );
+            filed.push(done);
         }
-        Ok(filed)
+        Ok((filed, notes))
     }
 
-    fn in_project(&mut self, project: Option<&str>, summaries: &[&Summary]) -> Result<PathBuf> {
+    fn in_project(
+        &mut self,
+        project: Option<&str>,
+        summaries: &[&Summary],
+        notes: &mut Vec<String>,
+    ) -> Result<Filed> {
         let Some(project) = project.map(Path::new).filter(|project| project.is_absolute()) else {
             refuse!("the conversation has no project");
         };
-        let Some(real) = project.canonicalize().ok().filter(|real| real.is_dir()) else {
-            refuse!("{} is gone", project.display());
-        };
-        let present = ["AGENTS.md", "agents.md"]
-            .map(|name| project.join(name))
-            .into_iter()
-            .find(|file| file.symlink_metadata().is_ok());
-        if let (None, Some(rival)) = (&present, RIVALS.iter().find(|name| project.join(name).exists())) {
+        let file = agents_file(project)?;
+        let (old, new) = merged(&file, summaries)?;
+        let is_blank = old.trim_start_matches('\u{feff}').trim().is_empty();
+        let rivals = RIVALS.iter().map(|name| project.join(name));
+        if let Some(rival) = rivals
+            .filter(|_| is_blank)
+            .find(|rival| rival.exists() && rival.canonicalize().ok() != file.canonicalize().ok())
+        {
             refuse!(
-                "a new AGENTS.md would hide {} from Hermes; create one to have summaries there",
-                project.join(rival).display()
+                "an AGENTS.md would hide {} from Hermes; copy or link its rules into one to have summaries there",
+                rival.display()
             );
         }
-        let file = present.unwrap_or_else(|| project.join("AGENTS.md"));
-        // A checkout can bring a link to any file of the user's.
-        if file.is_symlink() && !file.canonicalize().is_ok_and(|target| target.starts_with(&real)) {
-            refuse!("{} leads out of the project", file.display());
-        }
-        let (old, new) = merged(&file, summaries)?;
         // A rule can match across two texts that each pass.
-        if let Some(rules) = self.scanner.objection(new.trim_start_matches('\u{feff}'), Scope::Context)
-            && self.scanner.objection(old.trim_start_matches('\u{feff}'), Scope::Context).is_none()
-        {
-            refuse!("Hermes's scanner would block the whole AGENTS.md for it ({rules})");
+        let blocked = self.objection(&new);
+        if let Some(reason) = blocked.as_ref().filter(|_| self.objection(&old).is_none()) {
+            refuse!("{reason}");
         }
         if new != old && !self.dry_run {
-            file::save(&file, new)?;
+            // It is a file of the project, so a new one gets the usual mode, and a read-only one stays as it is.
+            std::fs::File::options().create(true).append(true).open(&file).step("write", &file)?;
+            file::save(&file, &new)?;
         }
-        Ok(file)
+
+        let doubts = [
+            blocked.map(|_| "its scanner blocks the rest of that file".to_owned()),
+            superior(project).map(|other| format!("it loads {} instead", other.display())),
+            (new.chars().count() > SURE_LENGTH)
+                .then(|| format!("it is longer than {SURE_LENGTH} characters; see context_file_max_chars")),
+        ];
+        notes.extend(
+            doubts
+                .iter()
+                .flatten()
+                .map(|doubt| format!("Hermes may not see all of {}: {doubt}.", file.display())),
+        );
+        notes.extend(self.scanner.failure().map(|cause| {
+            format!("Summaries are not checked for words that make Hermes block an AGENTS.md: {cause}.")
+        }));
+        Ok(Filed { pointer: pointers::word(&file, None), count: section::count(&new, summaries), file })
     }
 
-    fn in_home(&self, project: &str, summaries: &[&Summary]) -> Result<PathBuf> {
-        let name = project
+    fn in_home(&self, project: Option<&str>, summaries: &[&Summary]) -> Result<Filed> {
+        let path = project.unwrap_or_default();
+        let name = path
             .rsplit('/')
             .next()
             .unwrap_or_default()
             .replace(|character: char| !character.is_alphanumeric(), "_");
-        let folder = self.hermes_home.join("dsh-summaries");
-        let file = folder.join(format!("{name:.40}-{}.md", hex::encode(&Sha256::digest(project)[..4])));
+        let folder = self.hermes_home.join(FOLDER);
+        let file = folder.join(format!("{name:.40}-{}.md", hex::encode(&Sha256::digest(path)[..4])));
         let (_, new) = merged(&file, summaries)?;
         if !self.dry_run {
             file::create_private_dir(&folder)?;
-            file::save(&file, new)?;
+            file::save(&file, &new)?;
         }
-        Ok(file)
+        Ok(Filed {
+            pointer: pointers::word(&file, Some(project.unwrap_or("no project"))),
+            count: section::count(&new, summaries),
+            file,
+        })
     }
+
+    fn objection(&mut self, text: &str) -> Option<String> {
+        let rules = self.scanner.objection(text.trim_start_matches('\u{feff}'), Scope::Context)?;
+        Some(format!("Hermes's scanner would block the whole AGENTS.md for a summary ({rules})"))
+    }
+}
+
+fn agents_file(project: &Path) -> Result<PathBuf> {
+    let Some(real) = project.canonicalize().ok().filter(|real| real.is_dir()) else {
+        refuse!("{} is gone", project.display());
+    };
+    let [usual, other] = ["AGENTS.md", "agents.md"].map(|name| project.join(name));
+    let file = if other.exists() && !usual.exists() { other } else { usual };
+    // A checkout can bring a link to any file of the user's.
+    if file.is_symlink() && !file.canonicalize().is_ok_and(|target| target.starts_with(&real)) {
+        refuse!("{} leads out of the project", file.display());
+    }
+    Ok(file)
+}
+
+/// Hermes looks for these up to the top of the repository.
+fn superior(project: &Path) -> Option<PathBuf> {
+    let top = project.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    project
+        .ancestors()
+        .take(top + 1)
+        .flat_map(|folder| SUPERIORS.map(|name| folder.join(name)))
+        .find(|file| file.is_file())
 }
 
 /// The file as it is, and as it is to be.
@@ -129,17 +184,4 @@ fn merged(path: &Path, summaries: &[&Summary]) -> Result<(String, String)> {
         Ok(new) => Ok((old, new)),
         Err(cause) => refuse!("{}: {cause}", path.display()),
     }
-}
-
-/// The same for every summary in a file, so that a project takes one entry of memory.
-///
-/// Hermes's scanner refuses a line that has a word such as "edit" and a space anywhere before `AGENTS.md`.
-fn pointer(file: &Path, project: Option<&str>) -> String {
-    let path = file.to_string_lossy().replace(char::is_control, " ");
-    let place = match path.rsplit_once('/') {
-        Some((folder, name)) if folder.contains(char::is_whitespace) => format!("{name} in {folder}"),
-        _ => path,
-    };
-    let subject = project.map_or("that project".to_owned(), |project| project.replace(char::is_control, " "));
-    format!("{}{place} has DSH conversation summaries of {subject}", Origin::Dsh.tag())
 }

@@ -29,8 +29,8 @@ pub(super) struct Mark {
 pub(super) struct Pending {
     pub(super) summary: Summary,
     pub(super) project: Option<String>,
-    /// Once Hermes has been asked to distil it: what its memory held before, as JSON.
-    pub(super) memory_before: Option<String>,
+    /// Hermes has been asked to distil it.
+    pub(super) was_asked: bool,
 }
 
 pub(super) struct Ledger(Connection);
@@ -102,8 +102,8 @@ impl Ledger {
         self.0.prepare_cached("REPLACE INTO summaries (id) VALUES (?1)")?.execute([id]).map(drop)
     }
 
-    pub(super) fn note_asked(&self, id: &str, memory_before: &str) -> Result<()> {
-        self.0.execute("UPDATE summaries SET memory_before = ?2 WHERE id = ?1", [id, memory_before]).map(drop)
+    pub(super) fn note_asked(&self, id: &str) -> Result<()> {
+        self.0.execute("UPDATE summaries SET was_asked = TRUE WHERE id = ?1", [id]).map(drop)
     }
 
     /// The ids of the pending summaries, each with its project: by project, and oldest first.
@@ -115,12 +115,11 @@ impl Ledger {
     }
 
     pub(super) fn pending(&self, id: &str) -> Result<Pending> {
-        let mut select = self
-            .0
-            .prepare_cached("SELECT time, text, project, memory_before FROM summaries WHERE id = ?1")?;
+        let mut select =
+            self.0.prepare_cached("SELECT time, text, project, was_asked FROM summaries WHERE id = ?1")?;
         select.query_one([id], |row| {
             let summary = Summary { id: id.to_owned(), time: row.get(0)?, text: row.get(1)? };
-            Ok(Pending { summary, project: row.get(2)?, memory_before: row.get(3)? })
+            Ok(Pending { summary, project: row.get(2)?, was_asked: row.get(3)? })
         })
     }
 

@@ -10,7 +10,7 @@ CREATE TABLE archives (
   damage TEXT
 );
 -- Only the id is left once a summary has been delivered.
-CREATE TABLE summaries (id TEXT PRIMARY KEY, time INTEGER, project TEXT, text TEXT, memory_before TEXT);
+CREATE TABLE summaries (id TEXT PRIMARY KEY, time INTEGER, project TEXT, text TEXT, was_asked INTEGER DEFAULT FALSE);
 CREATE INDEX pending ON summaries (project, time) WHERE text IS NOT NULL;
 CREATE TABLE pointers (entry TEXT PRIMARY KEY);
 PRAGMA user_version = 1;

@@ -79,11 +79,11 @@ impl Lines {
         } else if self.needle.find(line).is_some() {
             match serde_json::from_slice(line) {
                 Ok(Event::Summary { time, data }) => {
-                    self.found.extend(data.into_summary(time).map(Found::Summary))
+                    self.found.extend(data.into_summary(time).map(Found::Summary));
                 }
                 Ok(Event::Other) => {}
                 Err(_) if line.len() >= MAX_LINE => {
-                    self.found.push(Found::Flaw("a summary is longer than 4 MiB".to_owned()))
+                    self.found.push(Found::Flaw("a summary is longer than 4 MiB".to_owned()));
                 }
                 Err(error) => self.found.push(Found::Flaw(format!("a summary cannot be read: {error}"))),
             }

@@ -9,6 +9,7 @@ mod filing;
 mod frames;
 mod ledger;
 mod lines;
+mod pointers;
 mod predecessor;
 mod section;
 mod watch;
@@ -18,14 +19,13 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use self::filing::Filing;
+use self::filing::{Filed, Filing};
 use self::frames::Walker;
 use self::ledger::{Ledger, Pending};
 use self::predecessor::Lock;
 use super::{Bridge, Error, Result, refuse, typed_path};
 use crate::hermes::Profile;
-use crate::hermes::memory::{MemoryError, Store, Subject};
-use crate::hermes::scan::{Scanner, Scope};
+use crate::hermes::scan::Scanner;
 use crate::os::{self, Step as _, file};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -132,30 +132,29 @@ impl<'a> Importer<'a> {
                 rest.push(*id);
             }
         }
-        let (older, newest) = rest.split_at(rest.len().saturating_sub(section::KEPT));
+        let newest = &rest[rest.len().saturating_sub(section::KEPT)..];
         let summaries =
             newest.iter().map(|id| Ok(self.ledger.pending(id)?.summary)).collect::<Result<Vec<_>>>()?;
-        let filed = Filing { hermes_home: self.bot.home(), scanner, dry_run: self.options.dry_run }
-            .file(project, &summaries)?;
+        let filing = Filing { hermes_home: self.bot.home(), scanner, dry_run: self.options.dry_run };
+        let (filed, notes) = filing.file(project, &summaries)?;
         let transaction = self.ledger.begin()?;
         rest.iter().try_for_each(|id| self.ledger.settle(id))?;
         filed.iter().try_for_each(|filed| self.ledger.set_pointer(&filed.pointer, true))?;
         transaction.commit()?;
 
-        for filed in filed {
-            let count =
-                if filed.count == 1 { "1 summary".to_owned() } else { format!("{} summaries", filed.count) };
-            self.done("put", &format!("{count} into {}", filed.file.display()));
-            if let Some(reason) = filed.reason {
-                (self.tell)(News::Note(format!("That is in Hermes's home, since {reason}.")))
-            }
+        for Filed { file, count, .. } in filed.iter().filter(|filed| filed.count > 0) {
+            let noun = if *count == 1 { "summary" } else { "summaries" };
+            self.done("put", &format!("{count} {noun} into {}", file.display()));
         }
-        if !older.is_empty() {
+        let left_out = rest.len() - filed.iter().map(|filed| filed.count).sum::<usize>();
+        if left_out > 0 {
             (self.tell)(News::Note(format!(
-                "Only the newest {} are kept, so {} more are left out.",
-                section::KEPT,
-                older.len()
+                "A file keeps its newest {}. Older ones left out: {left_out}.",
+                section::KEPT
             )));
+        }
+        for note in notes {
+            self.tell_once(News::Note, note);
         }
         Ok(())
     }
@@ -163,18 +162,17 @@ impl<'a> Importer<'a> {
     /// Says whether Hermes has taken the summary into its memory. It is never asked twice.
     fn distil(&mut self, pending: &Pending) -> Result<bool> {
         let id = &pending.summary.id;
-        let outcome = match (&pending.memory_before, self.options.mode) {
-            (None, Mode::File) => return Ok(false),
-            _ if self.options.dry_run => Ok(()),
-            (Some(before), _) => {
-                chat::end_all(&self.bot, pending, None);
-                chat::check_stored(&self.bot, &serde_json::from_str::<Vec<_>>(before).unwrap_or_default())
+        let outcome = if pending.was_asked {
+            if self.options.dry_run { Ok(()) } else { chat::recover(&self.bot, pending) }
+        } else if self.options.mode == Mode::Chat {
+            self.ledger.note_asked(id)?;
+            if self.options.dry_run {
+                Ok(())
+            } else {
+                chat::distil(&self.bot, pending, self.options.chat_timeout)
             }
-            (None, Mode::Chat) => chat::memory(&self.bot).and_then(|before| {
-                self.ledger.note_asked(id, &serde_json::json!(before).to_string())?;
-                chat::ask(&self.bot, pending, self.options.chat_timeout)?;
-                chat::check_stored(&self.bot, &before)
-            }),
+        } else {
+            return Ok(false);
         };
         match &outcome {
             Ok(()) => {
@@ -182,7 +180,7 @@ impl<'a> Importer<'a> {
                 self.done("let", &format!("Hermes distil the summary {id}"));
             }
             Err(error) => {
-                (self.tell)(News::Note(format!("The summary {id} goes into a file instead: {error}.")))
+                (self.tell)(News::Note(format!("The summary {id} goes into a file instead: {error}.")));
             }
         }
         Ok(outcome.is_ok())
@@ -190,7 +188,7 @@ impl<'a> Importer<'a> {
 
     fn add_pointers(&mut self, scanner: &mut Scanner) -> Result<()> {
         for pointer in self.ledger.pointers()? {
-            match self.add_pointer(&pointer, scanner) {
+            match pointers::add(self.bot.home(), &pointer, scanner, self.options.dry_run) {
                 Ok(written) => {
                     self.ledger.set_pointer(&pointer, false)?;
                     if let Some(file) = written {
@@ -204,26 +202,6 @@ impl<'a> Importer<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Gives the file, unless it had the pointer already.
-    fn add_pointer(&self, pointer: &str, scanner: &mut Scanner) -> Result<Option<PathBuf>> {
-        let mut store = Store::of(self.bot.home(), Subject::Notes)?;
-        if let Some(chosen) = path_in("HERMES_MEMORY")? {
-            store.file = if chosen.is_dir() { chosen.join("MEMORY.md") } else { chosen };
-        }
-        let add = |entries: &mut Vec<String>| {
-            let is_new = !entries.iter().any(|entry| entry == pointer);
-            entries.extend(is_new.then(|| pointer.to_owned()));
-            Ok::<_, MemoryError>(is_new)
-        };
-        // A pointer may wait for months, so the cheap test comes first.
-        let is_new = store.try_out(add)?;
-        if let Some(rules) = is_new.then(|| scanner.objection(pointer, Scope::Memory)).flatten() {
-            refuse!("Hermes's scanner would block it ({rules})");
-        }
-        let is_new = if self.options.dry_run { is_new } else { store.update(add)? };
-        Ok(is_new.then_some(store.file))
     }
 
     fn done(&mut self, verb: &str, rest: &str) {

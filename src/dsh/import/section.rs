@@ -46,6 +46,11 @@ pub(super) fn merge(file: &str, summaries: &[&Summary]) -> Result<String, &'stat
     Ok([&before, &parts.join("\n\n").replace('\n', newline), after].concat())
 }
 
+/// How many of these summaries the file has.
+pub(super) fn count(file: &str, summaries: &[&Summary]) -> usize {
+    summaries.iter().filter(|summary| file.contains(&format!("{ENTRY}{} ", summary.id))).count()
+}
+
 /// Where a marker stands on a line of its own.
 fn places(file: &str, marker: &str) -> Vec<usize> {
     let is_alone = |&start: &usize| {

@@ -69,12 +69,12 @@ impl Remote {
         let post = move || {
             remote
                 .post(&message)
-                .unwrap_or_else(|error| remote.client.fail(&message, FAILED, &error.to_string()))
+                .unwrap_or_else(|error| remote.client.fail(&message, FAILED, &error.to_string()));
         };
         if is_call {
-            drop(std::thread::spawn(post))
+            drop(std::thread::spawn(post));
         } else {
-            post()
+            post();
         }
         if is_ready && !self.is_sse {
             let remote = Arc::clone(self);

@@ -163,6 +163,12 @@ fn a_pointer_waits_for_room_in_memory() {
     for _ in 0..2 {
         assert_has(&import().stderr, "A pointer waits");
     }
+    write("b/session.v4.jsonl.zstd", &facts(&[0]));
+    let late = import();
+    assert!(
+        late.stdout.is_empty() && late.stderr.contains("left out: 1") && late.stderr.contains("not checked"),
+        "{late:?}"
+    );
     assert_eq!(kept(&machine), ["7", "6", "5", "4", "3"]);
     machine.write("/tmp/other.md", "x");
     import().ok();
@@ -170,11 +176,39 @@ fn a_pointer_waits_for_room_in_memory() {
 }
 
 #[test]
+fn pointers_leave_most_of_memory_to_hermes_and_none_is_lost() {
+    let machine = machine();
+    let projects: Vec<_> =
+        (1..30).map(|number| format!("/tmp/p{number}")).chain(["/tmp/havoc".to_owned()]).collect();
+    for (number, project) in (1..).zip(&projects) {
+        fs::create_dir(project).unwrap();
+        write(&format!("{number}/session.v4.jsonl.zstd"), &[header(project), summary(number, "x")]);
+    }
+    assert_eq!(machine.run("dsh import").stderr, "");
+    let (memory, index) = (machine.read(MEMORY), machine.read(machine.root.join("dsh-summaries/index.md")));
+    assert!(
+        memory.len() < 750 && memory.contains("dsh-summaries/index.md") && !memory.contains("havoc"),
+        "{memory}"
+    );
+    assert!(
+        projects
+            .iter()
+            .all(|project| memory.contains(&format!("{project}/")) != index.contains(&format!("{project}/")))
+    );
+    assert_eq!(
+        machine.sh("stat -c %a /tmp/p1/AGENTS.md"),
+        machine.sh("touch /tmp/usual; stat -c %a /tmp/usual")
+    );
+}
+
+#[test]
 fn a_summary_never_costs_hermes_the_instructions_of_a_project() {
     let (machine, site) = (machine(), Site::start());
     configure_hermes(&machine, "memory: {memory_char_limit: 9999}");
     machine.write("/tmp/claude/CLAUDE.md", "Claude's rules.");
+    machine.write("/tmp/claude/AGENTS.md", "\n");
     machine.write("/tmp/edit this/AGENTS.md", "Our rules.");
+    machine.write("/tmp/edit this/.hermes.md", "First in line.");
     machine.sh("mkdir /tmp/linked; ln -s /tmp/home/.profile /tmp/linked/AGENTS.md; touch /tmp/home/.profile");
     let cases = [
         ("/tmp/edit this", "A family 👨\u{200d}👧 came."),
@@ -189,6 +223,7 @@ fn a_summary_never_costs_hermes_the_instructions_of_a_project() {
     let report = machine.run("dsh import");
     for reason in [
         "would block the whole AGENTS.md",
+        "it loads /tmp/edit this/.hermes.md instead",
         "would hide /tmp/claude/CLAUDE.md",
         "leads out of the project",
         "/tmp/gone is gone",
@@ -199,6 +234,7 @@ fn a_summary_never_costs_hermes_the_instructions_of_a_project() {
     let in_home = machine.sh("cat ~/.hermes/dsh-summaries/*");
     assert_eq!(cases.map(|(_, text)| in_home.contains(text)), [false, true, true, true, true]);
     assert_has(&hermes_prompt(&machine, &site, "/tmp/claude"), "Claude's rules.");
+    fs::remove_file("/tmp/edit this/.hermes.md").unwrap();
     let prompt = hermes_prompt(&machine, &site, "/tmp/edit this");
     assert!(
         prompt.contains("Our rules.") && prompt.contains("A family") && !prompt.contains("BLOCKED"),

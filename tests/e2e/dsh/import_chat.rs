@@ -37,6 +37,24 @@ fn hermes_distils_a_summary_with_the_memory_tool_alone_or_it_goes_into_a_file() 
 }
 
 #[test]
+fn only_the_record_of_hermes_tells_who_has_stored_an_entry() {
+    let (machine, _site) = (machine(), Site::start());
+    let real = machine.sh("readlink /tmp/bin/hermes; rm /tmp/bin/hermes");
+    machine.script("hermes", &format!("{} \"$@\"; printf 'By another' >{MEMORY}", real.trim()));
+    archive(1, "first");
+    assert_has(&machine.run("dsh import --mode chat").stderr, "Hermes stored nothing");
+
+    machine.script("hermes", &format!("{} \"$@\"; kill -9 $PPID", real.trim()));
+    archive(
+        2,
+        &format!("DO {}", json!([["memory", {"action": "add", "target": "user", "content": "Celadon"}]])),
+    );
+    assert_eq!(machine.run("dsh import --mode chat").code, None);
+    assert_has(&machine.run("dsh import").ok(), "let Hermes distil");
+    assert!(machine.read(AGENTS).contains("first") && !machine.read(AGENTS).contains("Celadon"));
+}
+
+#[test]
 fn a_hermes_that_hangs_or_fails_is_ended_whole_and_never_asked_twice() {
     let machine = Machine::new();
     dsh::fake_profile(&machine);
@@ -50,6 +68,7 @@ fn a_hermes_that_hangs_or_fails_is_ended_whole_and_never_asked_twice() {
     machine.command("dsh import --mode chat").detach();
     wait_until("Hermes", || machine.all_named("sleep").len() == 2);
     machine.only("botscreen").kill();
+    machine.write(MEMORY, "Written by someone else meanwhile.");
     machine.run("dsh import --mode chat").ok();
     machine.assert_nothing_runs();
     assert_eq!(machine.read("/tmp/asked"), "\n\n");

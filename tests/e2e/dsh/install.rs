@@ -118,7 +118,8 @@ fn a_wrong_setting_breaks_its_own_capability_and_a_switch_needs_no_restart() {
         "# Mine\r\nmemory:\r\n  maxBytes: 5 # small\r\n  enabled: false\r\n",
     );
 
-    configure(&machine, "personna:\n  enabled: false\n");
+    configure(&machine, "personna:\n  enabled: false\nscreen:\n  enabled: false\n");
+    assert!(!tools.tool_names().contains(&"computer".to_owned()));
     machine
         .run("dsh skills")
         .fails("personna is not a setting; the known ones are hermes, persona, memory, memory_writes");

@@ -67,7 +67,7 @@ for line in sys.stdin:
             (0..200).for_each(|round| {
                 hermes.say(&json!(round));
                 hermes.hear();
-            })
+            });
         });
         for round in 0..200 {
             ours.call("memory", json!({"action": "add", "content": round.to_string()})).ok();
