@@ -35,4 +35,4 @@ if ! cmp -s tests/requirements.txt "$tools/python/requirements.txt"; then
 fi
 
 # Hermes's browser tools run through agent-browser. Unoptimised, it builds in a fraction of the time.
-[ -x "$tools/bin/agent-browser" ] || cargo install -q --debug --locked --root "$tools" agent-browser@0.19.0
+[ -x "$tools/bin/agent-browser" ] || CARGO_PROFILE_DEV_DEBUG=false cargo install -q --debug --locked --root "$tools" agent-browser@0.19.0

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154 # `tools` is set by tests/setup.sh
-# Sourced by tests/run, once the binary is built: the sandboxes that the tests put screens in.
+# Sourced by tests/run and benches/run: the sandboxes that the tests put screens in.
 # All but the image's last layer is kept between runs.
 
 need_packages openssh-client

@@ -4,7 +4,7 @@ mod arguments;
 mod pane;
 mod reports;
 
-use std::io::Write as _;
+use std::io::{IsTerminal as _, Write as _};
 use std::process::ExitCode;
 
 pub(super) use self::arguments::DshArguments;
@@ -47,6 +47,9 @@ pub(super) fn run(
         Command::Skills(format) => reports::skills(&bridge, format)?,
         Command::Memory(format) => reports::memory(&bridge, format)?,
         Command::Provider(format) => return reports::provider(bridge, format),
+        Command::Prompt if std::io::stdout().is_terminal() => {
+            say!("{}", output::printable(&bridge.prompt()))?
+        }
         Command::Prompt => write!(std::io::stdout(), "{}", bridge.prompt())?,
         Command::Import(flags) => return import(&bridge, &flags),
         Command::Catalog { skill: None } => output::json(&bridge.catalog()?)?,

@@ -5,7 +5,7 @@ use std::io::{BufRead as _, BufReader};
 use serde_json::json;
 
 use super::{MEMORY, configure, configure_hermes, machine, skill, viking};
-use crate::fixture::{Page, Run, Server, assert_has, dsh, wait_until};
+use crate::fixture::{Page, Run, Server, Site, assert_has, dsh, wait_for, wait_until};
 
 fn fill(page: &Page, selector: &str, text: &str) {
     page.wait_until(&format!("document.querySelector({})", json!(selector)));
@@ -104,6 +104,10 @@ fn the_sidebar_of_dsh_shows_the_screen_and_its_server_ends_with_dsh() {
     dsh::install(&mut machine);
     machine.run("dsh install").ok();
     machine.run("start").ok();
+    machine.write(machine.root.join("SOUL.md"), "You are Quill.");
+    // DSH makes its first workspace there.
+    machine.script("xdg-user-dir", "echo /tmp/documents");
+    let site = Site::start();
     machine.write("/tmp/mend.mjs", include_str!("../scripts/mend-dsh-wheel.mjs"));
     machine.write("/tmp/mend.yml", "- insert: [{id: mend, name: /tmp/mend.mjs}]");
     machine.sh("timeout 60 dsh --profile web --patch /tmp/mend.yml --no-open");
@@ -123,6 +127,27 @@ fn the_sidebar_of_dsh_shows_the_screen_and_its_server_ends_with_dsh() {
     );
     let page = page.at(&url);
     page.press("Continue");
+    // Added while DSH runs. The web profile has a skill tool of its own in each preset.
+    page.wait_until(
+        "document.querySelector('[contenteditable=true]') && !document.querySelector('[role=dialog]')",
+    );
+    skill(&machine, "craft/raku", "description: Fire a pot");
+    page.evaluate("document.querySelector('[contenteditable=true]').focus()");
+    page.insert("Hello");
+    page.press("Send message");
+    let request = wait_for("a request", || site.take_prompts().pop()).to_string();
+    for part in ["You are Quill.", "Fire a pot", "mcp__botscreen__computer"] {
+        assert_has(&request, part);
+    }
+    page.press("Open right sidebar");
+    page.wait_for_text("botscreen");
+    page.evaluate("[...document.querySelectorAll('button')].findLast((button) => button.innerText.includes('botscreen')).click()");
+    page.wait_until("document.querySelector('iframe')");
+    page.enter_frame();
+    page.wait_for_text("Take over");
+    page.shoot("dsh-tab");
+    page.reload();
+
     page.press("Bots");
     page.wait_until("document.querySelector('iframe')");
     page.enter_frame();
