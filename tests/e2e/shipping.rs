@@ -4,7 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Container, Machine, Run, Server, TOKEN, Viewer, assert_has, docker, tools, wait_until};
+use crate::fixture::{
+    Container, Machine, Run, Server, TOKEN, Viewer, archive, assert_has, docker, tools, wait_until,
+};
 
 const DESKTOP: &str = "botscreen-test-desktop";
 
@@ -157,7 +159,7 @@ fn the_user_unit_keeps_a_screen_through_a_restart() {
     let manage = |script: &str| {
         container.sh(&format!("exec 2>&1; export XDG_RUNTIME_DIR=/run/user/1000; {script}")).ok()
     };
-    assert_eq!(manage("systemd-analyze --user verify botscreen.service botscreen-screens.service"), "");
+    assert_eq!(manage("systemd-analyze --user verify /usr/lib/systemd/user/botscreen*"), "");
     manage(&format!(
         "mkdir -p ~/.config; {} >~/.config/botscreen.env; systemctl --user enable --now botscreen",
         settings()
@@ -169,6 +171,11 @@ fn the_user_unit_keeps_a_screen_through_a_restart() {
     manage("systemctl --user stop botscreen-screens");
     let status = container.status();
     assert_eq!([&status["state"], &status["lease"]["holder"]], ["stopped", "human"]);
+
+    manage("mkdir -p ~/.dsh/sessions/a/b; systemctl --user start botscreen-dsh-import");
+    let lines = archive::header("/home/hermes") + &archive::summary(1, "Celadon");
+    manage(&format!("printf %s '{lines}' >~/.dsh/sessions/a/b/session.jsonl"));
+    wait_until("the summary", || container.sh("cat ~/AGENTS.md").stdout.contains("Celadon"));
 }
 
 #[test]
