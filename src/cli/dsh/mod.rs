@@ -48,7 +48,7 @@ pub(super) fn run(
         Command::Memory(format) => reports::memory(&bridge, format)?,
         Command::Provider(format) => return reports::provider(bridge, format),
         Command::Prompt if std::io::stdout().is_terminal() => {
-            say!("{}", output::printable(&bridge.prompt()))?
+            say!("{}", output::printable(&bridge.prompt()))?;
         }
         Command::Prompt => write!(std::io::stdout(), "{}", bridge.prompt())?,
         Command::Import(flags) => return import(&bridge, &flags),
