@@ -33,6 +33,3 @@ if ! cmp -s tests/requirements.txt "$tools/python/requirements.txt"; then
   "$tools/python/bin/pip" install -q -r tests/requirements.txt
   cp tests/requirements.txt "$tools/python/"
 fi
-
-# Hermes's browser tools run through agent-browser. Unoptimised, it builds in a fraction of the time.
-[ -x "$tools/bin/agent-browser" ] || CARGO_PROFILE_DEV_DEBUG=false cargo install -q --debug --locked --root "$tools" agent-browser@0.19.0
