@@ -1,6 +1,7 @@
 //! Chat mode: Hermes reads a summary and decides what to remember.
 
 use std::io::{Read as _, Seek as _};
+use std::os::unix::fs::MetadataExt as _;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -122,6 +123,8 @@ fn end_all(bot: &Profile, pending: &Pending, group: Option<i32>) {
     }
 }
 
+/// The home is named by its inode, since a container may have another at the same path.
 fn mark(bot: &Profile, pending: &Pending) -> String {
-    format!("{} {}", pending.summary.id, bot.key())
+    let home = bot.home().metadata().map(|home| (home.dev(), home.ino())).unwrap_or_default();
+    format!("{} {home:?}", pending.summary.id)
 }
