@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::hermes::{StateDir, Variables};
-use crate::os::file;
+use crate::os::{self, file};
 
 const EXECUTABLE: &str = "AGENT_BROWSER_EXECUTABLE_PATH";
 pub(crate) const DATA: &str = "AGENT_BROWSER_PROFILE";
@@ -27,7 +27,7 @@ impl Browser {
         let variables = Variables::load(home).unwrap_or_default();
         let path = |name: &str| {
             let value = variables.get(name).filter(|value| !value.trim().is_empty())?;
-            Some(PathBuf::from(&*shellexpand::tilde(value.trim())))
+            Some(os::typed_path(&value))
         };
         let explicit = path(EXECUTABLE).and_then(|path| headed(&path));
         let system = || ON_PATH.iter().filter_map(|name| which::which(name).ok()).find(|path| !is_snap(path));

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::manifest::Manifest;
-use super::{Result, bundle, predecessor, refuse, typed_path};
+use super::{Result, bundle, predecessor, refuse};
 use crate::os::process::Process;
-use crate::os::{self, Step as _, file};
+use crate::os::{self, Step as _, file, typed_path};
 
 const USUAL_PROFILE: &str = "web";
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);

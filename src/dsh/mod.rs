@@ -135,8 +135,3 @@ fn is_hermes_home(folder: &Path) -> bool {
         .iter()
         .any(|name| folder.join(name).exists())
 }
-
-/// A path as a person types it.
-fn typed_path(text: &str) -> PathBuf {
-    PathBuf::from(&*shellexpand::tilde(text.trim()))
-}

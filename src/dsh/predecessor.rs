@@ -5,9 +5,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::patch::Patch;
-use super::{Capability, DshProfile, Result, refuse, typed_path};
+use super::{Capability, DshProfile, Result, refuse};
 use crate::hermes::yaml::Node;
-use crate::os::file;
+use crate::os::{file, typed_path};
 
 pub(super) const BRIDGE: &str = "dsh-hermes-bridge";
 pub(super) const BUNDLES: [&str; 2] = [BRIDGE, "@jackdu/dsh-hermes-workspace"];

@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::memory::Usage;
-use super::{Bridge, Capability, Result, is_hermes_home, refuse, typed_path, viking};
+use super::{Bridge, Capability, Result, is_hermes_home, refuse, viking};
 use crate::hermes::memory::Store;
 use crate::hermes::{Config, Root, conversations, cron, provider, skills};
+use crate::os::typed_path;
 
 #[derive(Serialize)]
 pub(crate) struct Overview {

@@ -7,10 +7,11 @@ use std::time::Duration;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, typed_path};
+use super::Result;
 use crate::hermes::provider::VikingIdentity;
 use crate::hermes::section::{Section, count, seconds, switch};
 use crate::hermes::{ConfigError, Document, Variables};
+use crate::os::typed_path;
 
 const MAX_BYTES: usize = 32 * 1024;
 

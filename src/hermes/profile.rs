@@ -134,7 +134,7 @@ pub(crate) struct Root {
 impl Root {
     pub(crate) fn from_environment() -> Result<Self, ProfileError> {
         let given = os::variable("HERMES_HOME").map(|home| match home.to_str() {
-            Some(text) => PathBuf::from(&*shellexpand::tilde(text.trim())),
+            Some(text) => os::typed_path(text),
             None => home.into(),
         });
         Self::of(&given.or_else(usual_root).ok_or(ProfileError::Homeless)?)

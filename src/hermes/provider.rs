@@ -1,11 +1,11 @@
 //! Which memory provider Hermes uses, and how it reaches OpenViking.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::{ConfigError, Document};
-use crate::os::file;
+use crate::os::{self, file};
 
 /// `None` means that Hermes has only its two files.
 pub(crate) fn name(home: &Path) -> Result<Option<String>, ConfigError> {
@@ -31,7 +31,7 @@ pub(crate) fn viking(home: &Path) -> Result<VikingIdentity, ConfigError> {
     let mut ovcli = Value::Null;
     if settings.take("use_ovcli_config", "true or false", super::section::switch)? == Some(true) {
         let path = variable("cli_config_file").or(settings.take_text("ovcli_config_path")?);
-        let path = PathBuf::from(&*shellexpand::tilde(path.as_deref().unwrap_or("~/.openviking/ovcli.conf")));
+        let path = os::typed_path(path.as_deref().unwrap_or("~/.openviking/ovcli.conf"));
         if let Some(text) = file::read_text(&path, file::MAX_STATE_FILE)? {
             let syntax =
                 |error: serde_json::Error| ConfigError::Syntax { file: path, cause: error.to_string() };

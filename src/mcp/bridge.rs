@@ -2,7 +2,7 @@
 //! capability is on.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::model::{
@@ -17,7 +17,7 @@ use super::{hermes, screen};
 use crate::dsh::provider::Provider;
 use crate::dsh::{self, Bridge, Capability};
 use crate::os::watch::Watch;
-use crate::os::{self, blocking, file, sys};
+use crate::os::{self, blocking, file, lock, sys};
 use crate::screen::{Agent, Screen};
 
 /// It stands in for the tools of a provider that does not load.
@@ -156,8 +156,4 @@ impl ServerHandler for Server {
             }
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

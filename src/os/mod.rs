@@ -9,6 +9,7 @@ pub(crate) mod watch;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
 use base64::Engine as _;
@@ -65,6 +66,11 @@ pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
+/// A path as a person types it.
+pub(crate) fn typed_path(text: &str) -> PathBuf {
+    PathBuf::from(&*shellexpand::tilde(text.trim()))
+}
+
 /// Another machine's words, fit for a message: of bounded length, and with nothing that a terminal would obey.
 pub(crate) fn quote(text: &str) -> String {
     text.trim().chars().filter(|character| is_printable(*character)).take(3000).collect()
@@ -88,6 +94,11 @@ pub(crate) fn allow_open_files(wanted: u64) {
 pub(crate) fn asynchronous(socket: std::os::unix::net::UnixStream) -> io::Result<tokio::net::UnixStream> {
     socket.set_nonblocking(true)?;
     tokio::net::UnixStream::from_std(socket)
+}
+
+/// None of our mutexes guards an invariant that a panic could break halfway.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Does the work for each item on a thread of its own.

@@ -124,16 +124,15 @@ impl Complaints {
         if let Some((_, listening)) = &mut self.carrier {
             tokio::time::timeout(Duration::from_secs(1), listening).await.ok();
         }
-        self.tail.0.lock().map(|tail| os::quote(&String::from_utf8_lossy(&tail))).unwrap_or_default()
+        os::quote(&String::from_utf8_lossy(&os::lock(&self.tail.0)))
     }
 }
 
 impl Tail {
     fn push(&self, bytes: &[u8]) {
-        if let Ok(mut tail) = self.0.lock() {
-            tail.extend(bytes);
-            let excess = tail.len().saturating_sub(MAX_COMPLAINT);
-            tail.drain(..excess);
-        }
+        let mut tail = os::lock(&self.0);
+        tail.extend(bytes);
+        let excess = tail.len().saturating_sub(MAX_COMPLAINT);
+        tail.drain(..excess);
     }
 }

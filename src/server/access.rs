@@ -13,11 +13,12 @@ use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use tokio_tungstenite::tungstenite::{self, error::CapacityError};
 
+use super::App;
 use super::limits::{Exhausted, FAILURE_WINDOW};
 use super::lobby::Guest;
-use super::{App, lock};
 use crate::lease::LeaseFile;
 use crate::link::Link;
+use crate::os::lock;
 
 /// The subprotocol that we answer with when a client offers a credential as one. Browsers insist on
 /// an answer, and the credential must not be echoed.

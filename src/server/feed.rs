@@ -8,10 +8,10 @@ use serde::Serialize;
 use tokio::sync::{Notify, broadcast};
 
 use super::limits::{self, Quota};
-use super::{blocking, lock, rpc};
+use super::{blocking, rpc};
 use crate::desktop::{Owner, State};
 use crate::lease::{Lease, Request, ViewerId};
-use crate::os::sys;
+use crate::os::{lock, sys};
 use crate::screen::{self, Screen, Status, Thumbnail};
 
 /// What a relay has to hear of.

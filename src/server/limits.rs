@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::lock;
 use crate::link::Link;
+use crate::os::lock;
 
 /// Open `/api/ws` connections.
 pub(super) const CONNECTIONS: Limit = Limit { what: "connections", owner: 1024, link: 64, all_links: 1024 };

@@ -17,7 +17,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 
-use super::lock;
+use crate::os::lock;
 
 const CAPACITY: usize = 512;
 

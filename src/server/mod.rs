@@ -124,11 +124,6 @@ pub(crate) async fn serve(
     Ok(())
 }
 
-/// None of our locks guards an invariant that a panic could break halfway.
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 fn ping_timer() -> tokio::time::Interval {
     let mut timer = tokio::time::interval_at(tokio::time::Instant::now() + PING_PERIOD, PING_PERIOD);
     timer.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);

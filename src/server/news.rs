@@ -13,12 +13,12 @@ use tokio::sync::{broadcast, watch};
 use tokio::task::AbortHandle;
 
 use super::feed::{Event, Feed};
-use super::{lock, rpc};
+use super::rpc;
 use crate::hermes::{Profile, Root};
 use crate::lease::ViewerId;
 use crate::link::{self, Link};
-use crate::os::sys;
 use crate::os::watch::Watch;
+use crate::os::{lock, sys};
 use crate::screen::Screen;
 
 pub(super) struct News {

@@ -22,9 +22,10 @@ use tokio::time::timeout;
 
 use super::feed::{Bulletin, Feed};
 use super::limits::Exhausted;
-use super::{App, access, lock, ping_timer};
+use super::{App, access, ping_timer};
 use crate::lease::{Epoch, Holder, Lease, Request, ViewerId};
 use crate::link::{Link, Role};
+use crate::os::lock;
 use crate::rfb::{FramingError, Gate, MAX_CLIPBOARD};
 use crate::screen::Screen;
 

@@ -13,6 +13,7 @@ use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt as _, TokioAsyncReadC
 use tokio_util::io::InspectReader;
 
 use super::wire::Purpose;
+use crate::os::lock;
 
 /// A beat crosses the channel each way every second, so after this long the other end is cut off or frozen.
 pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(8);
@@ -57,8 +58,7 @@ pub(super) async fn drive(
     mut role: Role<'_>,
 ) -> io::Error {
     let last_heard = Arc::new(Mutex::new(Instant::now()));
-    let reader =
-        InspectReader::new(reader, |_: &[u8]| drop(last_heard.lock().map(|mut last| *last = Instant::now())));
+    let reader = InspectReader::new(reader, |_: &[u8]| *lock(&last_heard) = Instant::now());
     let mut config = yamux::Config::default();
     config.set_max_num_streams(MAX_STREAMS).set_max_connection_receive_window(Some(MAX_BUFFERED));
     let mode = if matches!(role, Role::Tether(_)) { yamux::Mode::Client } else { yamux::Mode::Server };
@@ -83,13 +83,9 @@ pub(super) async fn drive(
         Poll::Ready(Ok::<_, yamux::ConnectionError>(()))
     });
     let silence = async {
-        while let Some(deadline) = last_heard
-            .lock()
-            .ok()
-            .map(|last| *last + SILENCE_LIMIT)
-            .filter(|deadline| *deadline > Instant::now())
-        {
-            tokio::time::sleep_until(deadline).await;
+        let deadline = || *lock(&last_heard) + SILENCE_LIMIT;
+        while deadline() > Instant::now() {
+            tokio::time::sleep_until(deadline()).await;
         }
     };
     tokio::select! {

@@ -23,10 +23,10 @@ use self::filing::{Filed, Filing};
 use self::frames::Walker;
 use self::ledger::{Ledger, Pending};
 use self::predecessor::Lock;
-use super::{Bridge, Error, Result, refuse, typed_path};
+use super::{Bridge, Error, Result, refuse};
 use crate::hermes::Profile;
 use crate::hermes::scan::Scanner;
-use crate::os::{self, Step as _, file};
+use crate::os::{self, Step as _, file, typed_path};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Mode {

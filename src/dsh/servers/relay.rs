@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::http::Remote;
-use crate::dsh::{Result, refuse, typed_path};
+use crate::dsh::{Result, refuse};
 use crate::hermes::Profile;
 use crate::hermes::servers::{Server, ToolFilter, Transport};
-use crate::os::Step as _;
 use crate::os::process::{self, Process};
 use crate::os::sys::Spawn as _;
+use crate::os::{Step as _, typed_path};
 
 pub(super) const MAX_MESSAGE: u64 = 64 * 1024 * 1024;
 const GRACE: Duration = Duration::from_secs(1);

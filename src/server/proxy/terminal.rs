@@ -11,8 +11,8 @@ use tokio::sync::watch;
 
 use super::{forward, gateway_is_down};
 use crate::chat::gateway::Gateway;
-use crate::os;
-use crate::server::{App, lock, pane};
+use crate::os::{self, lock};
+use crate::server::{App, pane};
 
 pub(in crate::server) const ROOT: &str = "/terminal/";
 

@@ -13,8 +13,8 @@ use super::chat::Subscriptions;
 use super::wire;
 use crate::lease::{Lease, ViewerId};
 use crate::link::Link;
-use crate::os;
-use crate::server::{App, lock};
+use crate::os::{self, lock};
+use crate::server::App;
 
 /// Past this many, a connection's least recently used viewer id is forgotten.
 const MAX_VIEWERS: usize = 1024;

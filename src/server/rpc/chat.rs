@@ -15,9 +15,10 @@ use super::methods::{DONE, Done, NoParams};
 use super::wire::{self, Fault};
 use crate::chat::{self, Answer, Block, Bot, Change, Chat, Update};
 use crate::hermes::Profile;
+use crate::os::lock;
+use crate::server::App;
 use crate::server::feed::Feed;
 use crate::server::proxy::terminal::Terminal;
-use crate::server::{App, lock};
 
 /// What one connection has open, by profile key. It all ends with the connection.
 #[derive(Default)]

@@ -14,9 +14,9 @@ use super::caller::Caller;
 use super::wire::{self, Call, Fault};
 use super::{chat, dsh, install, pane};
 use crate::lease::{Lease, Request, ViewerId};
+use crate::os::lock;
 use crate::screen::{self, Screen, Status, Thumbnail};
 use crate::server::feed::Feed;
-use crate::server::lock;
 use crate::server::relay::Admission;
 
 pub(super) async fn answer(caller: &Caller, Call { id, method, params }: Call) -> Option<Utf8Bytes> {

@@ -69,13 +69,8 @@ impl Anchor {
                 let mut request = Vec::new();
                 stream.read_to_end(&mut request).await?;
                 let glimpse = serde_json::from_slice(&request)?;
-                let report = tokio::task::spawn_blocking(move || {
-                    self.reporter
-                        .lock()
-                        .unwrap_or_else(std::sync::PoisonError::into_inner)
-                        .handle_beat(glimpse)
-                });
-                let report = report.await?.map_err(|error| error.to_string());
+                let report = os::blocking(move || os::lock(&self.reporter).handle_beat(glimpse));
+                let report = report.await.map_err(|error| error.to_string());
                 stream.write_all(&serde_json::to_vec(&report)?).await?;
                 stream.shutdown().await?;
             }
