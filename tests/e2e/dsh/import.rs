@@ -155,6 +155,46 @@ fn a_watcher_imports_as_dsh_writes_and_runs_alone() {
 }
 
 #[test]
+fn a_watcher_finds_what_inotify_does_not_tell_of() {
+    let machine = bare();
+    // A write through a link in another folder makes no news in the archive's own.
+    fs::hard_link(write("a/session.v4.jsonl.zstd", &facts(&[1])), "/tmp/link").unwrap();
+    let mut link = File::options().append(true).open("/tmp/link").unwrap();
+    // First there is no inotify instance left. Then each wait is over at once, as if its minute had passed.
+    for (number, fault) in [(2, "inotify_init1:error=EMFILE"), (4, "?poll,ppoll:retval=0:delay_exit=50ms")] {
+        let mut traced = machine.program("strace");
+        traced.args([
+            "-o",
+            "/dev/null",
+            "-e",
+            &format!("inject={fault}"),
+            "botscreen",
+            "dsh",
+            "import",
+            "--watch",
+        ]);
+        traced.detach();
+        // The first may be found by the pass at the start.
+        for number in [number, number + 1] {
+            link.write_all(&frame(&summary(number, &format!("fact {number}")))).unwrap();
+            wait_until(fault, || kept(&machine).first() == Some(&number.to_string()));
+        }
+        machine.only("botscreen").kill();
+    }
+}
+
+#[test]
+fn an_unchanged_archive_is_not_opened_again() {
+    let machine = bare();
+    write("still/session.v4.jsonl.zstd", &facts(&[1]));
+    write("grown/session.v4.jsonl.zstd", &facts(&[2]));
+    machine.run("dsh import").ok();
+    write("grown/session.v4.jsonl.zstd", &facts(&[2, 3]));
+    let opened = machine.sh("strace -e openat botscreen dsh import 2>&1 | grep -o '[a-z]*/session.v4'");
+    assert_eq!(opened, "grown/session.v4");
+}
+
+#[test]
 fn a_pointer_waits_for_room_in_memory() {
     let machine = bare();
     machine.write("/tmp/other.md", "x".repeat(2190));
