@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 
 use crate::browser::{assert_signed_in, sign_in};
 use crate::fixture::{
-    Machine, PATIENCE, Process, Run, Server, Site, Terminal, Viewer, assert_has, wait_until,
+    Machine, PATIENCE, Process, Run, Server, Site, Terminal, Viewer, assert_has, wait_for, wait_until,
 };
 
 /// Runs `serve` as pid 1 of a new namespace, and gives the `unshare` that waits for it, and it.
@@ -126,7 +126,8 @@ fn systemd_hears_that_it_is_ready_alive_and_stopping_and_the_journal_gets_levels
         .detach();
     let hear = || {
         let mut message = [0; 200];
-        let length = manager.recv(&mut message).unwrap();
+        // A signal can end the read early.
+        let length = wait_for("a notice", || manager.recv(&mut message).ok());
         String::from_utf8_lossy(&message[..length]).into_owned()
     };
     assert_eq!(

@@ -58,7 +58,7 @@ fn idle_sockets_and_failed_logins_do_not_keep_the_owner_out() {
     let mut idle: Vec<_> = (0..700).map(|_| TcpStream::connect(&server.address).unwrap()).collect();
     server.rpc().call("gateway.ping", json!({}));
     idle[0].set_read_timeout(Some(PATIENCE)).unwrap();
-    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
+    assert_eq!(idle[0].read_to_end(&mut Vec::new()).unwrap(), 0);
     wait_until("the oldest to have made room", || server.process().descriptors() < 512 + 30);
 
     let statuses: Vec<_> = (0..601).map(|_| connect(&server, "wrong").err().unwrap()).collect();
