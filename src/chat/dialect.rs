@@ -1,5 +1,7 @@
 //! The calls that differ between Hermes's dialects.
 
+use std::time::{Duration, Instant};
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -9,6 +11,9 @@ use super::{Error, Result};
 
 /// The title of the one chat that each bot has with its person.
 const TITLE: &str = "Bot Chat";
+
+const BUILD_PATIENCE: Duration = Duration::from_secs(30);
+const BUILD_POLL: Duration = Duration::from_millis(250);
 
 const NO_SUCH_SESSION: i64 = 4007;
 const TITLE_TAKEN: i64 = 4022;
@@ -50,6 +55,19 @@ impl Live {
         }
         let list: Option<List> = connection.try_call("session.active_list", json!({})).await?;
         Ok(list.map(|list| list.sessions).unwrap_or_default())
+    }
+
+    /// A session that is starting may have a message waiting or may only have been opened. No call tells which,
+    /// and only its own client hears when that is over.
+    async fn all_once_built(connection: &mut Connection) -> Result<Vec<Self>> {
+        let deadline = Instant::now() + BUILD_PATIENCE;
+        loop {
+            let all = Self::all(connection).await?;
+            if !all.iter().any(Self::is_starting) || Instant::now() >= deadline {
+                return Ok(all);
+            }
+            tokio::time::sleep(BUILD_POLL).await;
+        }
     }
 
     pub(super) async fn bot_chat(connection: &mut Connection) -> Result<Option<Self>> {
@@ -98,7 +116,7 @@ impl Dialect {
     /// Says whether a turn is under way. Of a canonical gateway, only the chat of the connection's bot can be asked.
     pub(super) async fn is_working(self, connection: &mut Connection) -> Result<bool> {
         if self != Self::Canonical {
-            return Ok(Live::all(connection).await?.iter().any(Live::is_busy));
+            return Ok(Live::all_once_built(connection).await?.iter().any(Live::is_busy));
         }
         let roster: Value = connection.call("profiles.list", json!({"include_sessions": true})).await?;
         let id = roster["profiles"]
