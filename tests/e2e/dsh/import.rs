@@ -191,7 +191,7 @@ fn an_unchanged_archive_is_not_opened_again() {
     machine.run("dsh import").ok();
     write("grown/session.v4.jsonl.zstd", &facts(&[2, 3]));
     let opened = machine.sh("strace -e openat botscreen dsh import 2>&1 | grep -o '[a-z]*/session.v4'");
-    assert_eq!(opened, "grown/session.v4");
+    assert_eq!(opened, "grown/session.v4\n");
 }
 
 #[test]
