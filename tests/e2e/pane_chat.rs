@@ -1,9 +1,10 @@
 //! The chat in the pane, with the real Hermes.
 
 use fantoccini::key::Key;
+use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::fixture::{Machine, Page, Server, Site, hermes};
+use crate::fixture::{Machine, Page, Server, Site, hermes, wait_for, wait_until};
 
 const COMPOSER: &str = "document.querySelector('.composer textarea')";
 
@@ -89,9 +90,28 @@ fn a_person_chats_beside_the_screen() {
     );
 
     page.press("Terminal view");
-    page.wait_until("document.querySelector('iframe')?.contentDocument?.querySelector('.xterm')");
+    page.wait_until(
+        "document.querySelector('iframe')?.contentDocument?.body?.innerText.includes('Clarify(')",
+    );
     page.shoot("chat-terminal");
     page.press("Terminal view");
+    say(&page, "back again");
+    page.wait_for_text("default-model: back again");
+}
+
+#[test]
+fn a_terminal_view_that_closes_while_it_starts_does_not_take_the_chat_later() {
+    let (machine, _site, _server) = set_up(&["default"]);
+    let page = Page::open(&machine, &Server::link());
+    // At once, while Hermes still builds the chat's agent.
+    page.press("Chat");
+    page.press("Terminal view");
+    let terminal = wait_for("the terminal's program", || {
+        machine.all_named("node").into_iter().find(|node| node.arguments.concat().ends_with("entry.js"))
+    });
+    terminal.signal(Signal::SIGSTOP);
+    page.press("Terminal view");
+    wait_until("the terminal's program to end", || !terminal.is_alive());
     say(&page, "back again");
     page.wait_for_text("default-model: back again");
 }

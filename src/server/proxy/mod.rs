@@ -39,10 +39,7 @@ async fn forward(
         .get(header::UPGRADE)
         .is_some_and(|kind| kind.as_bytes().eq_ignore_ascii_case(b"websocket"));
     let client = is_websocket.then(|| hyper::upgrade::on(&mut request));
-    let pairs = request.uri().query().unwrap_or_default().split('&');
-    let query = pairs.filter(|pair| !pair.starts_with("token=")).collect::<Vec<_>>().join("&");
-    let target = [request.uri().path(), &query].join("?");
-    *request.uri_mut() = target.trim_end_matches('?').parse().expect("it is part of a URI");
+    drop_parameter(&mut request, "token");
     let offered_ours = drop_our_subprotocols(request.headers_mut());
     for name in KEPT_BACK {
         request.headers_mut().remove(name);
@@ -77,6 +74,14 @@ async fn forward(
 
 fn gateway_is_down(error: &chat::Error) -> Response {
     (StatusCode::BAD_GATEWAY, axum::Json(serde_json::json!({"detail": error.to_string()}))).into_response()
+}
+
+/// The rest of the query stays as it is, byte for byte.
+fn drop_parameter(request: &mut Request, name: &str) {
+    let pairs = request.uri().query().unwrap_or_default().split('&');
+    let query = pairs.filter(|pair| pair.split('=').next() != Some(name)).collect::<Vec<_>>().join("&");
+    let target = [request.uri().path(), &query].join("?");
+    *request.uri_mut() = target.trim_end_matches('?').parse().expect("it is part of a URI");
 }
 
 fn renew_hop(headers: &mut HeaderMap, is_websocket: bool) {

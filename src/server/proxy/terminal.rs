@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use sha2::{Digest as _, Sha256};
 use tokio::sync::watch;
 
-use super::{forward, gateway_is_down};
+use super::{drop_parameter, forward, gateway_is_down};
 use crate::chat::gateway::Gateway;
 use crate::os::{self, lock};
 use crate::server::{App, pane};
@@ -63,6 +63,9 @@ pub(in crate::server) async fn serve(State(app): State<Arc<App>>, mut request: R
         return StatusCode::BAD_REQUEST.into_response();
     };
     *request.uri_mut() = uri;
+    // With this, Hermes keeps the terminal's program for half an hour after the view has closed. One that is
+    // still starting then takes the chat's stream from us.
+    drop_parameter(&mut request, "attach");
     request.headers_mut().insert("x-forwarded-prefix", forwarded);
 
     let mut response = match forward(&gateway, request, async move { drop(watcher.changed().await) }).await {
