@@ -15,9 +15,13 @@ as_root env BOTSCREEN="${BOTSCREEN:-${CARGO_TARGET_DIR:-target}/debug/botscreen}
 
 [ -x "$tools/apptainer/bin/apptainer" ] || from_conda_forge apptainer 'apptainer=1.4.5'
 if [ ! -e "$tools/rootfs" ]; then
-  as_root env PATH="$tools/apptainer/bin:$PATH" apptainer --quiet build --force --disable-cache \
-    --sandbox "$tools/rootfs.part" docker-daemon:botscreen-test-sandbox:latest
-  # So that each test has to upload the binary that it tests.
-  as_root rm "$tools/rootfs.part/usr/local/bin/botscreen"
+  # Exported, which takes under half as long as Apptainer's own reading of the layers. Without the binary, so that
+  # each test has to upload the one that it tests.
+  as_root mkdir -p "$tools/export"
+  container=$(as_root docker create botscreen-test-sandbox)
+  as_root docker export "$container" | as_root tar -xC "$tools/export" --exclude usr/local/bin/botscreen --exclude .dockerenv
+  as_root docker rm "$container" >/dev/null
+  as_root env PATH="$tools/apptainer/bin:$PATH" apptainer --quiet build --force --sandbox "$tools/rootfs.part" "$tools/export"
+  as_root rm -r "$tools/export"
   as_root mv "$tools/rootfs.part" "$tools/rootfs"
 fi

@@ -47,7 +47,9 @@ cargo_as_root() {
 # Makes a minimal Debian image of this name and release, so that no registry is needed.
 need_base_image() {
   [ -z "$(as_root docker images -q "$1")" ] || return 0
-  as_root mmdebstrap --variant=minbase "$2" "$tools/base.tar"
+  # Like Debian's slim images, it syncs no package to disk and installs no translations.
+  as_root mmdebstrap --variant=minbase --dpkgopt=force-unsafe-io \
+    --dpkgopt='path-exclude=/usr/share/locale/*/LC_MESSAGES/*' "$2" "$tools/base.tar"
   as_root docker import "$tools/base.tar" "$1"
   as_root rm "$tools/base.tar"
 }
