@@ -1,10 +1,11 @@
-//! The rules of reading and editing `config.yaml`, for any bytes.
+//! The rules of reading `.env`, and of reading and editing `config.yaml`, for any bytes.
 
 use serde_json::json;
 
-use super::{Config, ConfigFile};
+use super::{Config, ConfigFile, dotenv};
 
 pub(crate) fn config(bytes: &[u8]) {
+    dotenv::parse(&String::from_utf8_lossy(bytes), |_| None);
     let folder = tempfile::tempdir().expect("a temporary folder");
     let home = folder.path();
     std::fs::write(Config::file(home), bytes).expect("a temporary file");

@@ -6,6 +6,7 @@ mod config;
 pub(crate) mod conversations;
 pub(crate) mod cron;
 mod document;
+mod dotenv;
 mod edit;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;

@@ -1,9 +1,11 @@
 //! The variables that Hermes would see for a profile: its `.env` laid over our own environment.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::Path;
 
-use crate::os::{self, file};
+use super::dotenv;
+use crate::os::{self, Step as _, file};
 
 const MAX_FILE: u64 = 1024 * 1024;
 
@@ -13,11 +15,14 @@ pub(crate) struct Variables(HashMap<String, String>);
 
 impl Variables {
     pub(crate) fn load(home: &Path) -> os::Result<Self> {
-        let text = file::read_text(&home.join(".env"), MAX_FILE)?.unwrap_or_default();
-        // Line by line: a stray quote in one value must not swallow the lines after it. As in
-        // Hermes, a line that cannot be parsed is passed over.
-        let pairs = text.lines().flat_map(|line| dotenvy::from_read_iter(line.as_bytes()).flatten());
-        Ok(Self(pairs.collect()))
+        let path = home.join(".env");
+        let text = file::read_text(&path, MAX_FILE)?.unwrap_or_default();
+        let too_much =
+            || io::Error::other(format!("its values grow past {} MiB", dotenv::MAX_EXPANDED >> 20));
+        dotenv::parse(&text, |name| std::env::var(name).ok())
+            .map(Self)
+            .ok_or_else(too_much)
+            .step("read", path)
     }
 
     pub(crate) fn all_in_file(&self) -> impl Iterator<Item = (&String, &String)> {
