@@ -25,7 +25,7 @@ impl Document {
     }
 
     /// A home's `config.yaml`.
-    pub(super) fn of_home(home: &Path) -> Result<Self, ConfigError> {
+    pub(crate) fn of_home(home: &Path) -> Result<Self, ConfigError> {
         Self::load(&Config::file(home), Variables::load(home)?)
     }
 

@@ -1,7 +1,7 @@
 //! Finding DSH's archives, and bringing what is new in one into the ledger.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, Seek as _, SeekFrom};
+use std::fs::{self, DirEntry, File};
+use std::io::{self, BufReader, ErrorKind, Seek as _, SeekFrom};
 use std::os::unix::fs::{FileExt as _, MetadataExt as _};
 use std::path::{Path, PathBuf};
 
@@ -11,20 +11,32 @@ use super::lines::Found;
 
 const TAIL: u64 = 64;
 
-pub(super) fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir() || entry.path().is_dir()))
-        .map(|entry| entry.path())
+/// A conversation may be deleted at any time, so a folder that is gone is an empty one.
+fn entries(folder: &Path) -> io::Result<Vec<DirEntry>> {
+    match fs::read_dir(folder) {
+        Err(error) if is_gone(&error) => Ok(Vec::new()),
+        entries => entries?.collect(),
+    }
+}
+
+fn is_gone(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// One that cannot be listed stands for those in it, so that [`newest_in`] comes to report it.
+pub(super) fn folders_in(folder: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = entries(folder) else { return vec![folder.to_owned()] };
+    let is_folder =
+        |entry: &&DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir() || entry.path().is_dir());
+    entries.iter().filter(is_folder).map(DirEntry::path).collect()
 }
 
 /// The archives of a conversation's newest format. An upgrade leaves the older ones beside them.
-pub(super) fn newest_in(conversation: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(conversation).into_iter().flatten().flatten();
-    let all: Vec<_> =
-        entries.filter_map(|entry| Some((format_of(entry.file_name().to_str()?)?, entry.path()))).collect();
+pub(super) fn newest_in(conversation: &Path) -> io::Result<Vec<PathBuf>> {
+    let archive = |entry: &DirEntry| Some((format_of(entry.file_name().to_str()?)?, entry.path()));
+    let all: Vec<_> = entries(conversation)?.iter().filter_map(archive).collect();
     let newest = all.iter().map(|(format, _)| *format).max();
-    all.into_iter().filter(|(format, _)| Some(*format) == newest).map(|(_, path)| path).collect()
+    Ok(all.into_iter().filter(|(format, _)| Some(*format) == newest).map(|(_, path)| path).collect())
 }
 
 /// Of `session[.v<format>].jsonl[.zstd]`.
@@ -37,8 +49,10 @@ fn format_of(name: &str) -> Option<u32> {
 
 /// Gives what is wrong with the archive, if anything is. The error is the ledger's own.
 pub(super) fn read(path: &Path, ledger: &Ledger, walker: &mut Walker) -> rusqlite::Result<Option<String>> {
-    // A conversation may be deleted at any time.
-    let Some(now) = path.metadata().ok().filter(fs::Metadata::is_file) else { return Ok(None) };
+    let now = match path.metadata() {
+        Ok(now) if now.is_file() => now,
+        other => return Ok(other.err().filter(|error| !is_gone(error)).map(|error| error.to_string())),
+    };
     let stamp = format!("{} {}.{}", now.len(), now.ctime(), now.ctime_nsec());
     let key = path.to_string_lossy();
     let mut mark = ledger.mark(&key)?.unwrap_or_default();
@@ -50,7 +64,7 @@ pub(super) fn read(path: &Path, ledger: &Ledger, walker: &mut Walker) -> rusqlit
         mark.stamp = stamp;
         ledger.set_mark(&key, &mark)?;
     }
-    Ok(mark.damage)
+    Ok(mark.damage.or(mark.flaw))
 }
 
 fn advance(path: &Path, mark: &mut Mark, ledger: &Ledger, walker: &mut Walker) -> io::Result<()> {
@@ -69,7 +83,7 @@ fn advance(path: &Path, mark: &mut Mark, ledger: &Ledger, walker: &mut Walker) -
                 Found::Summary(summary) => {
                     ledger.add(&summary, mark.header.cwd.as_deref()).map_err(io::Error::other)?;
                 }
-                Found::Flaw(flaw) => mark.damage = Some(flaw),
+                Found::Flaw(flaw) => mark.flaw = Some(flaw),
             }
             Ok(())
         });

@@ -7,7 +7,9 @@ use sha2::{Digest as _, Sha256};
 use super::lines::Summary;
 use super::{pointers, section};
 use crate::dsh::{Result, refuse};
+use crate::hermes::Document;
 use crate::hermes::scan::{Scanner, Scope};
+use crate::hermes::section::count;
 use crate::os::{Step as _, file};
 
 /// In Hermes's home.
@@ -19,7 +21,7 @@ const MAX_FILE: u64 = 32 * 1024 * 1024;
 const SUPERIORS: [&str; 2] = [".hermes.md", "HERMES.md"];
 const RIVALS: [&str; 4] = ["CLAUDE.md", "claude.md", ".cursorrules", ".cursor/rules"];
 
-/// In characters. Hermes may allow more, by its settings and its model.
+/// In characters. Hermes may allow more for a model with a large window.
 const SURE_LENGTH: usize = 20_000;
 
 pub(super) struct Filing<'a> {
@@ -84,15 +86,26 @@ impl Filing<'_> {
         };
         let file = agents_file(project)?;
         let (old, new) = merged(&file, summaries)?;
-        let is_blank = old.trim_start_matches('\u{feff}').trim().is_empty();
+        let [before, managed, after] = section::split(&old).expect("it has been merged");
+        let is_blank = [before, after].concat().trim_start_matches('\u{feff}').trim().is_empty();
         let rivals = RIVALS.iter().map(|name| project.join(name));
-        if let Some(rival) = rivals
+        let rival = rivals
             .filter(|_| is_blank)
-            .find(|rival| rival.exists() && rival.canonicalize().ok() != file.canonicalize().ok())
-        {
+            .find(|rival| rival.exists() && rival.canonicalize().ok() != file.canonicalize().ok());
+        if let Some(rival) = rival.as_ref().filter(|_| managed.is_empty()) {
             refuse!(
                 "an AGENTS.md would hide {} from Hermes; copy or link its rules into one to have summaries there",
                 rival.display()
+            );
+        }
+        let cap = context_cap(self.hermes_home);
+        let is_cut = new.chars().count() > cap;
+        // Of a longer file, Hermes keeps the first 70 % and the last 20 % of the cap.
+        let [head, tail] = [before, after].map(|own| own.chars().count());
+        if is_cut && head + tail <= cap && (head > cap / 10 * 7 || tail > cap / 10 * 2) {
+            refuse!(
+                "{} would pass {cap} characters, and Hermes may then cut its rules; context_file_max_chars raises that",
+                file.display()
             );
         }
         // A rule can match across two texts that each pass.
@@ -109,8 +122,7 @@ impl Filing<'_> {
         let doubts = [
             blocked.map(|_| "its scanner blocks the rest of that file".to_owned()),
             superior(project).map(|other| format!("it loads {} instead", other.display())),
-            (new.chars().count() > SURE_LENGTH)
-                .then(|| format!("it is longer than {SURE_LENGTH} characters; see context_file_max_chars")),
+            is_cut.then(|| format!("it is longer than {cap} characters; see context_file_max_chars")),
         ];
         notes.extend(
             doubts
@@ -118,6 +130,9 @@ impl Filing<'_> {
                 .flatten()
                 .map(|doubt| format!("Hermes may not see all of {}: {doubt}.", file.display())),
         );
+        notes.extend(rival.map(|rival| {
+            format!("{} hides {} from Hermes; copy those rules into it.", file.display(), rival.display())
+        }));
         notes.extend(self.scanner.failure().map(|cause| {
             format!("Summaries are not checked for words that make Hermes block an AGENTS.md: {cause}.")
         }));
@@ -149,6 +164,18 @@ impl Filing<'_> {
         let rules = self.scanner.objection(text.trim_start_matches('\u{feff}'), Scope::Context)?;
         Some(format!("Hermes's scanner would block the whole AGENTS.md for a summary ({rules})"))
     }
+}
+
+fn context_cap(hermes_home: &Path) -> usize {
+    let set = || {
+        Document::of_home(hermes_home)
+            .ok()?
+            .top()
+            .ok()?
+            .take("context_file_max_chars", "a number", count)
+            .ok()?
+    };
+    set().unwrap_or(SURE_LENGTH)
 }
 
 fn agents_file(project: &Path) -> Result<PathBuf> {

@@ -22,7 +22,10 @@ pub(super) struct Mark {
     /// The bytes before the position. In a frame, they end with its checksum.
     pub(super) tail: Vec<u8>,
     pub(super) header: Header,
+    /// What keeps the position from moving on.
     pub(super) damage: Option<String>,
+    /// What is wrong with a line before the position.
+    pub(super) flaw: Option<String>,
 }
 
 /// A summary that has not been delivered.
@@ -62,7 +65,7 @@ impl Ledger {
     }
 
     pub(super) fn mark(&self, archive: &str) -> Result<Option<Mark>> {
-        let mut select = self.0.prepare_cached("SELECT stamp, offset, decompressed, tail, session, project, damage FROM archives WHERE path = ?1")?;
+        let mut select = self.0.prepare_cached("SELECT stamp, offset, decompressed, tail, session, project, damage, flaw FROM archives WHERE path = ?1")?;
         let mark = select.query_one([archive], |row| {
             let size = |column| row.get(column).map(i64::cast_unsigned);
             Ok(Mark {
@@ -71,6 +74,7 @@ impl Ledger {
                 tail: row.get(3)?,
                 header: Header { id: row.get(4)?, cwd: row.get(5)? },
                 damage: row.get(6)?,
+                flaw: row.get(7)?,
             })
         });
         mark.optional()
@@ -79,13 +83,13 @@ impl Ledger {
     pub(super) fn set_mark(
         &self,
         archive: &str,
-        Mark { stamp, position, tail, header, damage }: &Mark,
+        Mark { stamp, position, tail, header, damage, flaw }: &Mark,
     ) -> Result<()> {
         let (offset, decompressed) = (position.offset.cast_signed(), position.decompressed.cast_signed());
         let mut replace =
-            self.0.prepare_cached("REPLACE INTO archives VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)")?;
+            self.0.prepare_cached("REPLACE INTO archives VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)")?;
         replace
-            .execute((archive, stamp, offset, decompressed, tail, &header.id, &header.cwd, damage))
+            .execute((archive, stamp, offset, decompressed, tail, &header.id, &header.cwd, damage, flaw))
             .map(drop)
     }
 

@@ -7,7 +7,8 @@ CREATE TABLE archives (
   tail BLOB NOT NULL,
   session TEXT NOT NULL,
   project TEXT,
-  damage TEXT
+  damage TEXT,
+  flaw TEXT
 );
 -- Only the id is left once a summary has been delivered.
 CREATE TABLE summaries (id TEXT PRIMARY KEY, time INTEGER, project TEXT, text TEXT, was_asked INTEGER DEFAULT FALSE);

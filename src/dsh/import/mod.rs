@@ -96,16 +96,21 @@ impl<'a> Importer<'a> {
     pub(crate) fn once(&mut self) -> Result<()> {
         self.pass(
             archives::folders_in(&self.dsh_home.join("sessions"))
-                .flat_map(|project| archives::folders_in(&project)),
+                .iter()
+                .flat_map(|project| archives::folders_in(project)),
         )
     }
 
     fn pass(&mut self, conversations: impl IntoIterator<Item = PathBuf>) -> Result<()> {
         let (transaction, mut damaged) = (self.ledger.begin()?, Vec::new());
-        for archive in conversations.into_iter().flat_map(|conversation| archives::newest_in(&conversation)) {
-            let damage = archives::read(&archive, &self.ledger, &mut self.walker)?;
-            damaged
-                .extend(damage.map(|damage| format!("cannot read all of {}: {damage}", archive.display())));
+        for conversation in conversations {
+            let newest = archives::newest_in(&conversation).step("read", &conversation);
+            for archive in newest.inspect_err(|error| damaged.push(error.to_string())).unwrap_or_default() {
+                let damage = archives::read(&archive, &self.ledger, &mut self.walker)?;
+                damaged.extend(
+                    damage.map(|damage| format!("cannot read all of {}: {damage}", archive.display())),
+                );
+            }
         }
         transaction.commit()?;
         for damage in damaged {

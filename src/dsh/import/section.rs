@@ -22,15 +22,12 @@ const HEADING: &str = "## Summaries of conversations in DeepSeek Harness
 pub(super) fn merge(file: &str, summaries: &[&Summary]) -> Result<String, &'static str> {
     let newline =
         if file.split('\n').next().is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" };
-    let (before, old, after) = match (places(file, BEGIN).as_slice(), places(file, END).as_slice()) {
-        (&[], &[]) => {
+    let (before, old, after) = match split(file)? {
+        [_, "", _] => {
             let breaks = if file.is_empty() { 0 } else { 2 - usize::from(file.ends_with('\n')) };
             (file.to_owned() + &newline.repeat(breaks), "", newline)
         }
-        (&[begin], &[end]) if begin < end => {
-            (file[..begin].to_owned(), &file[begin..end], &file[end + END.len()..])
-        }
-        _ => return Err("the markers of its managed section are not one pair"),
+        [before, old, after] => (before.to_owned(), old, after),
     };
     let old = old.replace("\r\n", "\n");
     let mut entries: Vec<_> = old.split(ENTRY).skip(1).map(|entry| entry.trim_end().to_owned()).collect();
@@ -44,6 +41,17 @@ pub(super) fn merge(file: &str, summaries: &[&Summary]) -> Result<String, &'stat
     let parts: Vec<_> =
         [format!("{BEGIN}\n{HEADING}")].into_iter().chain(entries).chain([END.to_owned()]).collect();
     Ok([&before, &parts.join("\n\n").replace('\n', newline), after].concat())
+}
+
+/// What precedes the section, the section without its last marker, and what follows.
+pub(super) fn split(file: &str) -> Result<[&str; 3], &'static str> {
+    match (places(file, BEGIN).as_slice(), places(file, END).as_slice()) {
+        (&[], &[]) => Ok([file, "", ""]),
+        (&[begin], &[end]) if begin < end => {
+            Ok([&file[..begin], &file[begin..end], &file[end + END.len()..]])
+        }
+        _ => Err("the markers of its managed section are not one pair"),
+    }
 }
 
 /// How many of these summaries the file has.

@@ -39,7 +39,9 @@ impl Folders {
         match depth {
             0 => self.cover(&folder.join("sessions"), 1, conversations),
             CONVERSATION => drop(conversations.insert(folder.to_owned())),
-            _ => archives::folders_in(folder).for_each(|inner| self.cover(&inner, depth + 1, conversations)),
+            _ => archives::folders_in(folder)
+                .iter()
+                .for_each(|inner| self.cover(inner, depth + 1, conversations)),
         }
     }
 

@@ -1,7 +1,8 @@
 //! The importer in file mode, on archives that the tests write. `harness.rs` has one that DSH wrote.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::Write as _;
+use std::os::unix::fs::PermissionsExt as _;
 
 use serde_json::json;
 
@@ -91,6 +92,45 @@ fn a_torn_tail_waits_and_a_damaged_archive_stops_no_other() {
     write("damaged/session.v4.jsonl.zstd", &facts(&[5, 3]));
     machine.run("dsh import").ok();
     assert_eq!(kept(&machine), ["5", "4", "3", "1"]);
+}
+
+#[test]
+fn what_cannot_be_read_is_reported_for_as_long_as_it_lasts() {
+    let mut machine = bare();
+    let flawed =
+        [facts(&[]), vec![r#"{"type": "compaction/summary", "data": 1}"#.to_owned() + "\n"]].concat();
+    let archive = write("a/session.v4.jsonl.zstd", &flawed);
+    machine.become_user();
+    machine.run("dsh import").fails("a summary cannot be read");
+    File::options().append(true).open(&archive).unwrap().write_all(&frame("{}\n")).unwrap();
+    machine.run("dsh import").fails("a summary cannot be read");
+    write("a/session.v4.jsonl.zstd", &facts(&[1]));
+    machine.run("dsh import").ok();
+
+    for (folder, mode) in archive.ancestors().skip(1).take(3).zip([0o400, 0, 0]) {
+        fs::set_permissions(folder, Permissions::from_mode(mode)).unwrap();
+        assert_has(&machine.run("dsh import").fails("Permission denied"), &folder.to_string_lossy());
+    }
+}
+
+#[test]
+fn summaries_do_not_push_a_projects_rules_out_of_sight_unannounced() {
+    let machine = bare();
+    let import = |number, text: &str| {
+        write(&format!("{number}/session.v4.jsonl.zstd"), &[header("/tmp/project"), summary(number, text)]);
+        machine.run("dsh import").stderr
+    };
+    import(1, "fact 1");
+    machine.write("/tmp/project/CLAUDE.md", "Later rules.");
+    assert_has(&import(2, "fact 2"), "AGENTS.md hides /tmp/project/CLAUDE.md");
+
+    machine.write(AGENTS, "A rule.\n".repeat(2000));
+    let long = |number| format!("fact {number}\n{}", "word ".repeat(1000));
+    assert_has(&import(3, &long(3)), "would pass 20000 characters");
+    machine.write(machine.root.join("config.yaml"), "context_file_max_chars: 50000");
+    import(4, &long(4));
+    assert_eq!(kept(&machine), ["4"]);
+    assert_has(&machine.sh("cat ~/.hermes/dsh-summaries/*"), "fact 3");
 }
 
 #[test]
