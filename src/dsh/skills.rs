@@ -98,10 +98,12 @@ impl Bridge {
                 let Some(offer) = offers.iter().find(|offer| offer.is_called(name)) else {
                     refuse!("there is no skill {name:?}; `botscreen dsh skills` lists them");
                 };
-                disabled.retain(|off| !offer.is_called(off));
-                disabled.extend((!is_on).then(|| offer.hermes_name.clone()));
+                if is_on {
+                    disabled.retain(|off| !offer.is_called(off));
+                } else if !disabled.iter().any(|off| offer.is_called(off)) {
+                    disabled.push(offer.hermes_name.clone());
+                }
             }
-            disabled.sort();
             Ok(vec![(Capability::Skills.section(), "disabled", json!(disabled))])
         })
     }

@@ -112,6 +112,8 @@ impl ConfigFile {
                 place.end = place.end + 1 - field.len();
                 self.lines.splice(field, [line(inner, format!("{name}: {value}"))]);
             }
+        } else if let Some(list) = value.as_array().and_then(|items| relisted(&old_entry, items, newline)) {
+            self.lines.splice(place, list);
         } else {
             let comment = old_entry.first().map_or("", |old| trailing_comment(old));
             self.lines.splice(place, [line(indent, format!("{key}: {value}{comment}"))]);
@@ -237,6 +239,28 @@ fn overlay(current: Option<Node>, value: &Value) -> Option<Node> {
     }
 }
 
+/// A list with one item on each line, changed so that it has these. The comments stay, but for those of the items
+/// that go. `None` for any other entry.
+fn relisted(entry: &[String], items: &[Value], newline: &str) -> Option<Vec<String>> {
+    let (heading, body) = entry.split_first()?;
+    let indent = " ".repeat(body.iter().find_map(|line| depth(line))?);
+    let (mut lines, mut wanted) = (vec![heading.clone()], items.iter().peekable());
+    for line in body {
+        if depth(line).is_some() {
+            let item = yaml::parse(line.strip_prefix(&indent)?.strip_prefix("- ")?).ok()?;
+            if wanted.next_if(|next| next.as_str() == item.text()).is_none() {
+                continue;
+            }
+        }
+        lines.push(line.clone());
+    }
+    lines.extend(wanted.map(|item| format!("{indent}- {item}{newline}")));
+    if items.is_empty() {
+        lines[0] = heading.replacen(':', ": []", 1);
+    }
+    Some(lines)
+}
+
 /// The comment at the end of a line, with the space before it. A `#` inside quotes begins none.
 fn trailing_comment(line: &str) -> &str {
     let line = line.trim_end();
@@ -330,6 +354,18 @@ mod tests {
             config.lines.concat(),
             "s:\n  k:\n    args: [\"new\"]\n    timeout: 300\n    command: \"x\"\n"
         );
+    }
+
+    #[test]
+    fn a_list_keeps_its_lines_and_comments() {
+        let home = tempfile::tempdir().unwrap();
+        let before = "s:\n  k: # off\n  - x # slow\n  # - y\n  - 'z' # broken\n";
+        std::fs::write(Config::file(home.path()), before).unwrap();
+        let mut config = ConfigFile::open(home.path()).unwrap();
+        config.set("s", "k", &serde_json::json!(["z", "new"])).unwrap();
+        assert_eq!(config.content(), "s:\n  k: # off\n  # - y\n  - 'z' # broken\n  - \"new\"\n");
+        config.set("s", "k", &serde_json::json!([])).unwrap();
+        assert_eq!(config.content(), "s:\n  k: [] # off\n  # - y\n");
     }
 
     #[test]

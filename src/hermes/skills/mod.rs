@@ -64,7 +64,10 @@ pub(crate) fn find(home: &Path) -> Result<Vec<Skill>, ConfigError> {
     for root in std::iter::once(home.join("skills")).chain(external) {
         for folder in folders(&root) {
             let mut skill = describe(&root, folder);
-            if disabled.contains(&skill.name) {
+            if disabled
+                .iter()
+                .any(|name| *name == skill.name || skill.folder.file_name() == Some(name.as_ref()))
+            {
                 skill.hidden = Some("it is in Hermes's skills.disabled".to_owned());
             } else if skill.hidden.is_none() && !names.insert(skill.name.clone()) {
                 skill.hidden = Some("an earlier skill has the same name".to_owned());

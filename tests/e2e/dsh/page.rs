@@ -71,7 +71,7 @@ fn the_first_set_up_needs_no_terminal() {
     fill(&page, "[type=search]", "GALLERY");
     page.press("Turn these off");
     page.wait_for_text("1 shown · 1 of 4 on");
-    assert_has(&settings(), r#"disabled: ["invoices","raku"]"#);
+    assert_has(&settings(), r#"disabled: ["raku","invoices"]"#);
 
     page.press("Preview");
     page.wait_for_text("<b>Quill</b>");

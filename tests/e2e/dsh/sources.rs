@@ -55,6 +55,9 @@ fn dsh_is_offered_the_skills_that_hermes_is() {
     machine.run("dsh disable --skill my.skill --skill deep").ok();
     machine.run("dsh enable --skill deep").ok();
     assert_eq!(column(&machine.run("dsh catalog").json(), "name"), ["deep", "my-skill"]);
+    // Hermes's prompt also leaves out a skill whose folder is named.
+    machine.sh("sed -i 's/disabled: muted/disabled: hyphen/' ~/.hermes/config.yaml");
+    assert_eq!(column(&machine.run("dsh catalog").json(), "name"), ["deep"]);
     machine.run("dsh disable --skill nothing").fails("there is no skill");
     assert_has(&machine.run("dsh skills").ok(), "it is only for macos");
 }
