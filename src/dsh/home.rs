@@ -78,6 +78,23 @@ impl DshProfile {
         self.manifest().is_file()
     }
 
+    pub(crate) fn check_exists(&self) -> Result<()> {
+        if self.exists() {
+            return Ok(());
+        }
+        let known: Vec<_> = self.home.profiles().into_iter().map(|profile| profile.name).collect();
+        let known = if known.is_empty() {
+            String::new()
+        } else {
+            format!(", or choose one of {} with --dsh-profile", known.join(", "))
+        };
+        refuse!(
+            "DSH has no profile at {}; run `dsh --profile {}` once{known}",
+            self.folder().display(),
+            self.name
+        )
+    }
+
     pub(crate) fn is_installed(&self) -> bool {
         self.has_bundle(bundle::NAME)
     }

@@ -169,19 +169,7 @@ impl Bridge {
     }
 
     fn begin(&self, dry_run: bool) -> Result<(Option<Turn>, Changes)> {
-        if !self.dsh.exists() {
-            let known: Vec<_> = self.dsh.home.profiles().into_iter().map(|profile| profile.name).collect();
-            let known = if known.is_empty() {
-                String::new()
-            } else {
-                format!(", or choose one of {} with --dsh-profile", known.join(", "))
-            };
-            refuse!(
-                "DSH has no profile at {}; run `dsh --profile {}` once{known}",
-                self.dsh.folder().display(),
-                self.dsh.name
-            );
-        }
+        self.dsh.check_exists()?;
         Ok(((!dry_run).then(|| self.dsh.lock()).transpose()?, Changes { dry_run, ..Changes::default() }))
     }
 

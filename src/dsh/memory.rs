@@ -152,7 +152,7 @@ fn apply(entries: &mut Vec<String>, change: &Change, budget: usize) -> Result<(&
         Change::Patch { old, new } => {
             let (index, old) = select(entries, old, budget)?;
             let Entry { origin, text } = Entry::of(&entries[index]);
-            if origin == Origin::Hermes && text == old {
+            if origin == Origin::Hermes && !text.replacen(&old, "", 1).contains(char::is_alphanumeric) {
                 refuse!("that would put your words under Hermes's tag; remove the entry, and add your own");
             }
             if text.matches(&old).count() > 1 {
@@ -229,6 +229,7 @@ mod tests {
         assert_eq!(after(&patch("old", "[hermes] new")).unwrap()[0], "new tea");
         assert_eq!(after(&patch("[hermes] green", "[dsh] red")).unwrap()[1], "[hermes] red tea, tea");
         assert!(after(&patch("hermes", "dsh")).is_err() && after(&patch("green tea, tea", "mine")).is_err());
+        assert!(apply(&mut vec!["[hermes] Tea.".to_owned()], &patch("Tea", "Mine"), 100).is_err());
     }
 
     #[test]

@@ -16,15 +16,18 @@ pub(super) struct Patch {
 
 impl Patch {
     pub(super) fn load(path: &Path) -> Result<Self> {
-        let text = file::read_utf8(path, MAX_FILE)?.unwrap_or_default();
+        let text = file::read_text(path, MAX_FILE)?.unwrap_or_default();
         match Self::parse(text) {
             Ok(valid) => Ok(valid),
+            Err(_) if file::read_utf8(path, MAX_FILE).is_err() => {
+                refuse!("{} is not saved as UTF-8", path.display())
+            }
             Err(cause) => refuse!("{} is not a valid patch: {cause}", path.display()),
         }
     }
 
     fn parse(text: String) -> std::result::Result<Self, String> {
-        match yaml::parse(&text)? {
+        match read(&text)? {
             Node::List(items) => Ok(Self { text, items }),
             Node::Null => Ok(Self { text, items: Vec::new() }),
             _ => Err("it has to be a list".to_owned()),
@@ -53,7 +56,7 @@ impl Patch {
         // From the bottom up, so that an `insert` is looked at after its rows.
         for start in block.rev() {
             let Some(item) = item_at(&lines, start) else { continue };
-            let Ok(Node::List(parsed)) = yaml::parse(&lines[item.clone()].concat()) else { continue };
+            let Ok(Node::List(parsed)) = read(&lines[item.clone()].concat()) else { continue };
             if parsed.iter().all(|row| is_meant(row) || is_empty_insert(row)) {
                 removed.extend(parsed.into_iter().filter(&is_meant));
                 lines.drain(item);
@@ -82,6 +85,13 @@ impl Patch {
             self.items.iter().filter(|item| item["insert"].items().is_empty() && !is_empty_insert(item));
         self.inserted().filter(|row| !but.contains(row)).chain(overrides).collect()
     }
+}
+
+/// DSH's reader allows tabs before a comment or on a blank line. Ours would also drop the `!!js` of an expression,
+/// and keeps a tag with one `!`.
+fn read(text: &str) -> std::result::Result<Node, String> {
+    let lines = text.lines().map(|line| if depth(line).is_none() { line.trim_start() } else { line });
+    yaml::parse(&lines.collect::<Vec<_>>().join("\n").replace("!!js", "!js"))
 }
 
 fn is_empty_insert(item: &Node) -> bool {

@@ -56,8 +56,11 @@ impl Legacy {
                     .filter(|node| **node != Node::Null)
                     .last()
             };
-            if let Some(disabled) = last("disabled").and_then(Node::text) {
-                legacy.set(capability, "enabled", json!(disabled != "true"));
+            if let Some(disabled) = last("disabled") {
+                legacy.set(capability, "enabled", json!(!is_set(disabled)));
+                if disabled.text().is_none() {
+                    legacy.dropped.push(format!("{id}: the condition of `disabled`, so {capability} is off"));
+                }
             }
             if let Some(Node::Map(config)) = last("config") {
                 for (key, value) in config
@@ -78,9 +81,9 @@ impl Legacy {
 
     fn carry(&mut self, capability: Capability, key: &str, value: &Node) -> Option<()> {
         use Capability::{Memory, MemoryWrites, Persona, Skills, Viking};
-        let words: Vec<_> = value.items().iter().filter_map(Node::text).collect();
-        // A `!!js` expression has no value outside DSH.
-        let text = *words.first().filter(|_| !words.iter().any(|word| word.contains("process.env")))?;
+        // A `!!js` expression is no text, and has no value outside DSH.
+        let words: Vec<_> = value.items().iter().map(Node::text).collect::<Option<_>>()?;
+        let text = *words.first()?;
         let (name, value) = match (capability, key) {
             (_, "hermesHome") => return self.carry_home(text),
             (Persona, "file") => ("file", json!(text)),
@@ -147,10 +150,12 @@ impl Legacy {
                 file.display()
             );
         };
-        let off: Vec<_> =
-            rows.iter().filter(|row| row["disabled"].text() == Some("true")).filter_map(server).collect();
+        let off: Vec<_> = rows.iter().filter(|row| is_set(&row["disabled"])).filter_map(server).collect();
         if !off.is_empty() {
             self.set(Capability::Mcp, "exclude", json!(off));
+        }
+        if edited.text != patch.text && patch.text.contains(char::REPLACEMENT_CHARACTER) {
+            refuse!("{} has rows of {BRIDGE} to take out, and is not saved as UTF-8", file.display());
         }
         self.had_servers = !rows.is_empty();
         self.patch = (edited.text != patch.text).then_some(edited);
@@ -167,4 +172,9 @@ impl Legacy {
     fn set(&mut self, capability: Capability, key: &'static str, value: Value) {
         self.settings.push((capability.section(), key, value));
     }
+}
+
+/// Of a `disabled`. An expression counts as set, so that nothing is switched on by a guess.
+fn is_set(disabled: &Node) -> bool {
+    *disabled != Node::Null && disabled.text() != Some("false")
 }

@@ -161,8 +161,9 @@ impl<'de> de::Visitor<'de> for NodeVisitor {
         Ok(Node::Map(map))
     }
 
-    /// A tagged value, such as `!secret name`.
+    /// A tagged value, such as `!secret name`, stands for something else. As a mapping, it is never taken for text.
     fn visit_enum<A: de::EnumAccess<'de>>(self, tagged: A) -> Result<Node, A::Error> {
-        tagged.variant::<de::IgnoredAny>()?.1.newtype_variant()
+        let (tag, value) = tagged.variant::<String>()?;
+        Ok(Node::Map([(format!("!{tag}"), value.newtype_variant()?)].into()))
     }
 }

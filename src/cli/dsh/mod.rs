@@ -22,6 +22,10 @@ pub(super) fn run(
     DshArguments { dsh_profile, command }: DshArguments,
 ) -> anyhow::Result<ExitCode> {
     let bridge = Bridge::open(dsh_profile.as_deref(), bot)?;
+    // Or a mistyped name would give the default settings, whatever the user has switched off.
+    if dsh_profile.is_some() && !matches!(command, Command::Install(_)) {
+        bridge.dsh.check_exists()?;
+    }
     match command {
         Command::Install(trial) => {
             show(&bridge, &bridge.install(trial.dry_run)?, trial.dry_run)?;

@@ -11,6 +11,8 @@ fn snapshot(machine: &Machine) -> String {
 #[test]
 fn install_and_uninstall_are_idempotent_and_leave_the_rest_alone() {
     let machine = machine();
+    // As DSH itself takes it: with tabs, and a comment in Latin-1.
+    machine.write(dsh::path("web", "cordis.patch.yml"), b"- id: x\n\t# caf\xe9\n  disabled: true\n\t");
     let before = snapshot(&machine);
     assert_has(
         &machine.run("dsh install --dry-run").ok(),
@@ -33,7 +35,9 @@ fn install_and_uninstall_are_idempotent_and_leave_the_rest_alone() {
 #[test]
 fn an_install_that_cannot_go_through_changes_nothing() {
     let machine = machine();
-    machine.run("dsh install --dsh-profile desktop").fails("choose one of web");
+    for command in ["install", "uninstall", "tools", "prompt"] {
+        machine.run(&format!("dsh {command} --dsh-profile wbe")).fails("choose one of web");
+    }
     machine.run("dsh install --dsh-profile ../web").fails("not the name");
     let lock = dsh::path("web", "package.json.lock");
     machine.write(&lock, format!("{}\n", std::process::id()));
@@ -61,7 +65,8 @@ fn the_old_plugin_hands_over_its_settings_and_comes_back_at_an_uninstall() {
 - id: hermes-bridge-memory-write
   config: {readOnly: true, allowOriginOverride: true}
 - id: hermes-bridge-viking
-  config: {user: robin, apiKey: !!js process.env.KEY, hermesHome: /tmp/home/.hermes, enableRemember: false}
+  config: {user: robin, apiKey: !!js ctx.key, hermesHome: /tmp/home/.hermes, enableRemember: false}
+- {id: hermes-bridge-provider, disabled: !!js '!process.env.RECALL'}
 - {id: hermes-mcp-kiln, disabled: true} # Too hot.
 ";
     let saved_by_dsh = "- id: ui-settings-general\n  config:\n    welcomeNoticeVersion: 2026-09-28.1\n\n";
@@ -83,10 +88,11 @@ fn the_old_plugin_hands_over_its_settings_and_comes_back_at_an_uninstall() {
     let report = machine.run("dsh install").ok();
     assert_has(&report, "Not carried over: hermes-bridge-memory-write: allowOriginOverride");
     assert_has(&report, "Not carried over: hermes-bridge-viking: apiKey");
+    assert_has(&report, "the condition of `disabled`, so provider is off");
     assert_eq!(machine.read(&patch), format!("{own}{saved_by_dsh}"));
     assert_eq!(
         machine.read(dsh::path("web", "botscreen.yaml")).split_whitespace().collect::<Vec<_>>().join(" "),
-        r#"memory_writes: read_only: true skills: enabled: false disabled: ["raku"] viking: without: ["remember"] user: "robin" account: "default" hermes: home: "/tmp/home/.hermes" mcp: exclude: ["wheel"]"#
+        r#"memory_writes: read_only: true skills: enabled: false disabled: ["raku"] viking: without: ["remember"] user: "robin" account: "default" hermes: home: "/tmp/home/.hermes" provider: enabled: false mcp: exclude: ["wheel"]"#
     );
     let rows = machine.read(format!("{}/botscreen/web/cordis.patch.yml", dsh::HOME));
     assert!(rows.contains("hermes-mcp-kiln") && !rows.contains("wheel"));
