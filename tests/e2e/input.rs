@@ -127,6 +127,22 @@ fn i3_a_takeover_by_another_process_acts_at_once() {
 }
 
 #[test]
+fn a_takeover_shuts_out_the_old_holder_before_any_news_of_it() {
+    let machine = Machine::started();
+    let (server, mut witness) = (Server::start(&machine), Witness::new(&machine));
+    let (mut holder, mut watcher) = (Viewer::holding(&server), Viewer::watching(&server));
+    holder.type_text("a");
+    // Inotify does not tell of a write through a link in another folder.
+    std::fs::hard_link(machine.state("lease.json"), "/tmp/lease").unwrap();
+    let lease = json!({"holder": "human", "viewer_id": "elsewhere", "since": 1.5, "reason": "", "epoch": 9});
+    std::fs::write("/tmp/lease", lease.to_string()).unwrap();
+    holder.key('b'.into(), true);
+    holder.close(None);
+    watcher.sync();
+    assert_eq!(witness.take(), "a");
+}
+
+#[test]
 fn i5_no_watcher_gets_the_clipboard_and_a_huge_one_closes_only_its_sender() {
     let machine = Machine::started();
     let server = Server::start(&machine);
