@@ -14,8 +14,8 @@ use crate::hermes::Geometry;
 
 const BYTES_PER_PIXEL: usize = 4;
 
-/// Fresh shared pages cost more than the copy, so one small band of them is used over and over.
-const BAND_ROWS: u16 = 64;
+/// Fresh shared pages cost more than the copy, so two small bands of them are used by turns.
+const BAND_ROWS: u16 = 32;
 
 const THUMBNAIL_BOUNDS: Geometry = Geometry { width: 960, height: 600 };
 const THUMBNAIL_QUALITY: u8 = 72;
@@ -55,20 +55,35 @@ impl Display {
     /// Takes a third of the time of the socket. `None` where the server cannot share memory, as with no `/dev/shm`.
     fn pixels_through_memory(&self, Geometry { width, height }: Geometry) -> Option<Vec<u8>> {
         let (segment, row) = (self.x.generate_id().ok()?, usize::from(width) * BYTES_PER_PIXEL);
-        let band = row * usize::from(BAND_ROWS);
-        let shared = File::from(
-            self.x.shm_create_segment(segment, band.try_into().ok()?, false).ok()?.reply().ok()?.shm_fd,
-        );
-        let mut pixels = vec![0; row * usize::from(height)];
-        for (top, part) in (0..height).step_by(BAND_ROWS.into()).zip(pixels.chunks_mut(band)) {
+        let band = u32::try_from(row * usize::from(BAND_ROWS)).ok()?;
+        let shared =
+            File::from(self.x.shm_create_segment(segment, 2 * band, false).ok()?.reply().ok()?.shm_fd);
+        let ask = |(top, offset): (u16, u32)| {
             let (rows, format) = (BAND_ROWS.min(height - top), ImageFormat::Z_PIXMAP.into());
-            let copied = self
-                .x
-                .shm_get_image(self.root, 0, top.cast_signed(), width, rows, !0, format, segment, 0)
-                .ok()?
-                .reply()
-                .ok()?;
-            shared.read_exact_at(part, 0).ok().filter(|()| copied.size as usize == part.len())?;
+            (
+                self.x.shm_get_image(
+                    self.root,
+                    0,
+                    top.cast_signed(),
+                    width,
+                    rows,
+                    !0,
+                    format,
+                    segment,
+                    offset,
+                ),
+                offset,
+            )
+        };
+        let mut requests =
+            (0..height).step_by(BAND_ROWS.into()).zip([0, band].into_iter().cycle()).map(ask).peekable();
+        let mut pixels = vec![0; row * usize::from(height)];
+        for part in pixels.chunks_mut(band as usize) {
+            let (request, offset) = requests.next()?;
+            // The server fills the other band while this one is read.
+            requests.peek();
+            let copied = request.ok()?.reply().ok()?;
+            shared.read_exact_at(part, offset.into()).ok().filter(|()| copied.size as usize == part.len())?;
         }
         self.x.shm_detach(segment).ok().map(|_| pixels)
     }
