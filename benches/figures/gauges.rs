@@ -15,6 +15,11 @@ pub(crate) fn private(process: &Process) -> f64 {
     memory(std::slice::from_ref(process), &["Private_Clean:", "Private_Dirty:"])
 }
 
+/// The pages that it has written, in MiB. Unlike PSS, that does not depend on which of its code is mapped just now.
+pub(crate) fn data(process: &Process) -> f64 {
+    memory(std::slice::from_ref(process), &["Anonymous:"])
+}
+
 fn memory(processes: &[Process], fields: &[&str]) -> f64 {
     processes.iter().map(|process| sum(&process.proc_file("smaps_rollup"), fields)).sum::<f64>() / 1024.0
 }

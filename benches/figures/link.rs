@@ -24,6 +24,12 @@ impl Link {
         Self::new(UnixStream::connect(machine.state("rfb.sock")).unwrap().into(), None).greet()
     }
 
+    pub(crate) fn tcp(address: &str) -> Self {
+        let socket = TcpStream::connect(address).unwrap();
+        socket.set_nodelay(true).unwrap();
+        Self::new(socket.into(), None).greet()
+    }
+
     pub(crate) fn watching(server: &Server) -> Self {
         Self::through(server, false)
     }

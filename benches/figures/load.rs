@@ -39,7 +39,7 @@ pub(crate) fn scale() {
         let starts: Vec<_> = (std::mem::replace(&mut running, count)..count).map(start).collect();
         let stops = (0..5).map(|bot| [run("stop", bot), run("start", bot)][0]).collect();
         sleep(SETTLE);
-        let (memory, before) = (gauges::pss(&machine.processes()), gauges::pss(&[server.process()]));
+        let (memory, before) = (gauges::pss(&machine.processes()), gauges::data(&server.process()));
 
         let mut viewers = Vec::new();
         let attach = |index| {
@@ -59,9 +59,9 @@ pub(crate) fn scale() {
             ("Attaching a viewer", "ms", attaches),
             ("A viewer's round trip", "µs", Samples(round_trips.collect())),
             (
-                "PSS of `serve` per viewer",
+                "Data of `serve` per viewer",
                 "KiB",
-                (per_screen(gauges::pss(&[server.process()]) - before) / 2.0 * 1024.0).into(),
+                (per_screen(gauges::data(&server.process()) - before) / 2.0 * 1024.0).into(),
             ),
             (
                 "`list`, per screen",
@@ -86,7 +86,7 @@ pub(crate) fn stall() {
         };
         vec![
             ("Fetching the whole screen", "ms", Samples::of(300, fetch)),
-            ("PSS of `serve`", "MiB", gauges::pss(&[server.process()]).into()),
+            ("Data of `serve`", "MiB", gauges::data(&server.process()).into()),
         ]
     };
     let alone = measure(&mut None);
@@ -111,7 +111,7 @@ pub(crate) fn churn() {
         vec![
             ("Descriptors of `serve`", "", count(process.descriptors())),
             ("Threads of `serve`", "", count(gauges::threads(&process).len())),
-            ("Private memory of `serve`", "MiB", gauges::private(&process).into()),
+            ("Data of `serve`", "MiB", gauges::data(&process).into()),
             ("Tasks of `serve`", "", server.metric("server_tasks").into()),
             ("Processes", "", count(machine.processes().len())),
         ]

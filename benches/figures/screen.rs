@@ -15,6 +15,7 @@ use crate::report::{Samples, Target, milliseconds, row};
 
 const ROUNDS: usize = 7;
 const WEBSOCKIFY: &str = "127.0.0.1:6080";
+const SOCAT: &str = "127.0.0.1:6081";
 
 /// All that may carry a viewer's bytes for us.
 const OUR_RELAY: [&str; 6] = ["botscreen", "ssh", "sshd", "dockerd", "containerd", "containerd-shim"];
@@ -57,6 +58,7 @@ pub(crate) fn measure(place: Place, hosts: Option<&Baselines>) -> Baselines {
         sleep(Duration::from_secs(12));
         let memory = gauges::pss(&[bench.server.process()]).into();
         row("PSS of `serve`, idle after all that", "MiB", &memory, None, &Target::AtMost(15.0));
+        row("Its data, of that", "MiB", &gauges::data(&bench.server.process()).into(), None, &Target::None);
     }
     bench.baselines
 }
@@ -172,6 +174,18 @@ impl Bench<'_> {
         self.compare(("Round trip added to the bare socket", "µs", Some(0.5)), ROUNDS, |bench, is_ours| {
             round_trip(bench.relayed(is_ours)) - bare.median()
         });
+        if self.hosts.is_none() {
+            let target = format!("UNIX-CONNECT:{}", self.bot.machine.state("rfb.sock").display());
+            self.bot
+                .machine
+                .program("socat")
+                .args(["TCP-LISTEN:6081,bind=127.0.0.1,fork,nodelay", &target])
+                .detach();
+            wait_until("socat", || TcpStream::connect(SOCAT).is_ok());
+            self.compare(("The same, against socat", "µs", None), ROUNDS, |bench, is_ours| {
+                round_trip(if is_ours { bench.relayed(true) } else { Link::tcp(SOCAT) }) - bare.median()
+            });
+        }
         self.baselines.0.insert("bare", bare);
 
         self.compare(("Key to pixel, against the bare socket", "ms", None), ROUNDS, |bench, is_ours| {

@@ -113,10 +113,13 @@ fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings,
 
 pub(super) fn run(listener: std::net::TcpListener, settings: Settings, banner: &str) -> anyhow::Result<()> {
     // One thread carries all bytes, which spares each a hop between threads. Slow work runs on others, which
-    // end after ten idle seconds; what they have freed is given back then.
+    // end after ten idle seconds; what they have freed is given back then, and so is the code that they ran.
     sys::share_one_heap();
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().on_thread_stop(sys::trim_heap).build()?;
+    let tidy = || {
+        sys::trim_heap();
+        sys::unmap_idle_code();
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().on_thread_stop(tidy).build()?;
     let served = runtime.block_on(server::serve(listener, settings, || say!("{banner}").unwrap_or_default()));
     // A start or an install that is under way goes on without us.
     runtime.shutdown_background();
