@@ -5,11 +5,16 @@ use serde_json::{Value, json};
 
 use super::{Result, Screen};
 use crate::browser::endpoint;
+use crate::hermes::yaml::Node;
 use crate::hermes::{ConfigFile, Edit};
 use crate::os::{Step, file};
 
 const SERVER: (&str, &str) = ("mcp_servers", "botscreen");
 const BROWSER: (&str, &str) = ("browser", "cdp_url");
+
+/// With `--auto-start`, a bot whose screen is stopped gets its browser back by using any tool.
+const COMMAND: [&str; 2] = ["mcp", "--auto-start"];
+const HOME: &str = "HERMES_HOME";
 
 /// The user's own entries that ours replaced.
 #[derive(Default, Serialize, Deserialize)]
@@ -17,9 +22,26 @@ struct Record {
     edits: Vec<Edit>,
 }
 
+impl Record {
+    fn edit_of(&self, key: &str) -> Option<&Edit> {
+        self.edits.iter().find(|edit| edit.key == key)
+    }
+
+    /// A server that we wrote stays ours whatever the user changes in it.
+    fn is_ours(&self, config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
+        looks_ours(config, entry)
+            || (entry == SERVER && self.edit_of(key).is_some() && config.entry(section, key).is_some())
+    }
+}
+
 /// Judged by the file alone, since a cloned profile has the entries and no record of them.
-fn is_ours(config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
-    config.text(section, key).is_some_and(|text| entry == SERVER || text.ends_with(endpoint::BROWSER_PATH))
+fn looks_ours(config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
+    let Some(found) = config.entry(section, key) else { return false };
+    if entry == BROWSER {
+        return found.text().is_some_and(|url| url.ends_with(endpoint::BROWSER_PATH));
+    }
+    let arguments: Vec<_> = found["args"].items().iter().filter_map(Node::text).collect();
+    arguments.ends_with(&COMMAND) && found["env"][HOME].text().is_some()
 }
 
 impl Screen {
@@ -32,7 +54,7 @@ impl Screen {
             if config.has(section, key, &value) {
                 continue;
             }
-            let was_ours = is_ours(&config, entry);
+            let was_ours = record.is_ours(&config, entry);
             let edit = config.set(section, key, &value)?;
             changes.push(format!("{section}.{key}: {value}"));
             if !was_ours {
@@ -52,10 +74,8 @@ impl Screen {
         let mut config = ConfigFile::open(self.profile.home())?;
         let (record, mut changes) = (self.connection(), Vec::new());
         for entry @ (section, key) in [BROWSER, SERVER] {
-            if is_ours(&config, entry) {
-                config.undo(
-                    record.edits.iter().find(|edit| edit.key == key).unwrap_or(&Edit::addition(section, key)),
-                )?;
+            if record.is_ours(&config, entry) {
+                config.undo(record.edit_of(key).unwrap_or(&Edit::addition(section, key)))?;
                 changes.push(format!("{section}.{key}"));
             }
         }
@@ -76,7 +96,7 @@ impl Screen {
         settings.into_iter().any(|(entry @ (section, key), mut value)| {
             // Any copy of the program will do.
             value.as_object_mut().map(|server| server.remove("command"));
-            is_ours(&config, entry) && !config.has(section, key, &value)
+            looks_ours(&config, entry) && !config.has(section, key, &value)
         })
     }
 
@@ -87,15 +107,14 @@ impl Screen {
     fn hermes_settings(&self, port: u16) -> Result<[((&'static str, &'static str), Value); 2]> {
         let program = std::env::current_exe().step("find", "/proc/self/exe")?;
         // Hermes passes on little of its environment, so the entry names the profile itself.
-        // With --auto-start, a bot whose screen is stopped gets its browser back by using any tool.
         let (home, arguments) = match self.profile.address() {
             Some(name) => (self.profile.root().path(), vec!["-p", name]),
             None => (self.profile.home(), Vec::new()),
         };
         let server = json!({
             "command": program.to_string_lossy(),
-            "args": ([arguments, vec!["mcp", "--auto-start"]].concat()),
-            "env": {"HERMES_HOME": home.to_string_lossy()},
+            "args": ([arguments, COMMAND.to_vec()].concat()),
+            "env": {HOME: home.to_string_lossy()},
         });
         // Given an HTTP URL, Hermes would fetch /json/version, and so launch the browser, whenever it starts.
         Ok([(SERVER, server), (BROWSER, endpoint::socket_url(port).into())])

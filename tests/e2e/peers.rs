@@ -152,7 +152,7 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
     machine.run("-p bot start").ok();
     let url = machine.run("-p bot browser endpoint").ok().trim().replace("http", "ws")
         + "/devtools/browser/botscreen";
-    let server = "mcp_servers:\n  botscreen:\n    args: [\"-p\",\"bot\",\"mcp\",\"--auto-start\"]\n    command: \"/tmp/bin/botscreen\"\n    env: {\"HERMES_HOME\":\"/tmp/home/.hermes\"}\n";
+    let server = "mcp_servers:\n  botscreen:\n    args: [\"-p\",\"bot\",\"mcp\",\"--auto-start\"]\n    command: \"/tmp/bin/botscreen\"\n    env:\n      HERMES_HOME: \"/tmp/home/.hermes\"\n";
     assert_eq!(file(), original.replace("ws://elsewhere", &format!("{url:?}")) + server);
     machine.run("-p bot stop").ok();
 
@@ -173,4 +173,22 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
         (file().as_str(), machine.sh("stat -c %a /tmp/dotfiles/config.yaml").trim()),
         (original, "640")
     );
+}
+
+#[test]
+fn a_server_entry_of_the_users_own_keeps_its_fields_and_is_never_removed() {
+    let machine = Machine::new();
+    let config = machine.home("default").join("config.yaml");
+    let original = "mcp_servers:\n  botscreen:\n    command: ssh\n    args: [box, botscreen, mcp]\n    env:\n      RUST_LOG: debug";
+    machine.write(&config, original);
+    assert!(!machine.run("status").stdout.contains("wired"));
+    assert_has(&machine.run("connect hermes --undo").ok(), "Nothing to change");
+
+    machine.run("connect hermes").ok();
+    assert_has(&machine.read(&config), "      RUST_LOG: debug\n      HERMES_HOME: ");
+    assert!(!machine.run("status").stdout.contains("wired"));
+    for _ in 0..2 {
+        machine.run("connect hermes --undo").ok();
+        assert_eq!(machine.read(&config), original);
+    }
 }
