@@ -43,7 +43,9 @@ enum Direction {
     Right,
 }
 
+// An ignored `x` and `y` would make a click land wherever the pointer is.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 #[schemars(crate = "rmcp::schemars")]
 pub(super) struct Computer {
     action: Name,

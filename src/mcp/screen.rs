@@ -44,6 +44,7 @@ struct WindowId {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 #[schemars(crate = "rmcp::schemars")]
 struct Address {
     /// The page to open in a new tab. Leave it out to only bring the browser up.

@@ -43,8 +43,9 @@ impl Screen {
 /// Reads an address as a person would type it: with no scheme it is HTTPS, or HTTP on this machine.
 fn complete(address: &str) -> Result<Url> {
     let address = address.trim();
-    let has_scheme = address.contains("://") || address.starts_with("about:") || address.starts_with("data:");
-    let scheme = match address.split([':', '/']).next() {
+    let has_scheme = address.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']))
+        || address.starts_with("about:") || address.starts_with("data:");
+    let scheme = match address.split([':', '/', '?', '#']).next() {
         _ if has_scheme => "",
         Some("localhost" | "127.0.0.1") => "http://",
         Some("") if address.starts_with('/') => "file://",
@@ -65,6 +66,8 @@ mod tests {
             ("example.com:8443", "https://example.com:8443/"),
             ("localhost:3000", "http://localhost:3000/"),
             ("/tmp/page.html", "file:///tmp/page.html"),
+            ("example.com/login?next=https://a.example", "https://example.com/login?next=https://a.example"),
+            ("localhost?next=http://a.example", "http://localhost/?next=http://a.example"),
             ("about:blank", "about:blank"),
         ] {
             assert_eq!(complete(typed).unwrap().as_str(), url);

@@ -142,6 +142,7 @@ fn a_call_that_cannot_be_done_says_why_and_does_nothing() {
         ("left_click", json!({"coordinate": [1440, 5]}), "outside the 1440x900 screen"),
         ("left_click_drag", json!({"coordinate": [-1, 5]}), "outside"),
         ("mouse_move", json!({}), "needs `coordinate`"),
+        ("left_click", json!({"x": 5, "y": 5}), "unknown field `x`, expected one of `action`, `coordinate`"),
         ("zoom", json!({"region": [50, 50, 10, 10]}), "is not [left, top, right, bottom]"),
         ("key", json!({"text": "a hello"}), "\"hello\" is not a key"),
         ("key", json!({"text": "a 中"}), "use `type` for text"),
