@@ -25,10 +25,7 @@ impl Browser {
     /// `None` if there is no Chromium that can show a window.
     pub(crate) fn find(home: &Path) -> Option<Self> {
         let variables = Variables::load(home).unwrap_or_default();
-        let path = |name: &str| {
-            let value = variables.get(name).filter(|value| !value.trim().is_empty())?;
-            Some(os::typed_path(&value))
-        };
+        let path = |name| path_in(&variables, name);
         let explicit = path(EXECUTABLE).and_then(|path| headed(&path));
         let system = || ON_PATH.iter().filter_map(|name| which::which(name).ok()).find(|path| !is_snap(path));
         let managed = || managed(path(MANAGED));
@@ -43,10 +40,21 @@ impl Browser {
         Some(Self { executable, data })
     }
 
+    /// Says so if the user has named a program that [`Self::find`] passes over.
+    pub(crate) fn passed_over(home: &Path) -> Option<String> {
+        let named =
+            path_in(&Variables::load(home).ok()?, EXECUTABLE).filter(|path| headed(path).is_none())?;
+        Some(format!("{EXECUTABLE} is {}, which cannot be run or shows no window", named.display()))
+    }
+
     /// What tells Hermes and agent-browser to use this browser.
     pub(crate) fn variables(&self) -> [(&'static str, &Path); 2] {
         [(EXECUTABLE, &self.executable), (DATA, &self.data)]
     }
+}
+
+fn path_in(variables: &Variables, name: &str) -> Option<PathBuf> {
+    variables.get(name).filter(|value| !value.trim().is_empty()).map(|value| os::typed_path(&value))
 }
 
 /// The program's absolute path, unless it cannot be run or is a headless shell.

@@ -32,7 +32,8 @@ pub(crate) struct Config {
     pub(crate) idle_stop: Option<Duration>,
     pub(crate) placement: Placement,
     pub(crate) summons: Summons,
-    /// Keys of `bot_desktop` that mean nothing to us: typos, or settings of a newer Hermes.
+    /// Keys of `bot_desktop` that have no effect: typos, lines that lack their indentation, or settings of a
+    /// newer Hermes.
     pub(crate) unknown_keys: Vec<String>,
 }
 
@@ -107,7 +108,7 @@ impl Config {
             idle_stop: idle_stop(&mut ours)?,
             placement,
             summons: summons(&mut ours)?,
-            unknown_keys: ours.keys(),
+            unknown_keys: ours.keys().into_iter().chain(ours.strays_in(&top)).collect(),
         })
     }
 }

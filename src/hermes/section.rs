@@ -55,6 +55,14 @@ impl<'a> Section<'a> {
         self.entries.keys().cloned().collect()
     }
 
+    /// The keys that were asked for here, and stand in the section around this one.
+    pub(super) fn strays_in(&self, outer: &Self) -> impl Iterator<Item = String> {
+        self.known
+            .iter()
+            .filter(|key| outer.entries.contains_key(*key))
+            .map(|key| format!("{key} (not indented)"))
+    }
+
     /// Accepts a key that is read elsewhere.
     pub(crate) fn skip(&mut self, key: &str) {
         self.remove(key);

@@ -17,12 +17,15 @@ impl Variables {
     pub(crate) fn load(home: &Path) -> os::Result<Self> {
         let path = home.join(".env");
         let text = file::read_text(&path, MAX_FILE)?.unwrap_or_default();
-        let too_much =
-            || io::Error::other(format!("its values grow past {} MiB", dotenv::MAX_EXPANDED >> 20));
-        dotenv::parse(&text, |name| std::env::var(name).ok())
-            .map(Self)
-            .ok_or_else(too_much)
-            .step("read", path)
+        let is_garbled = |text: &String| text.contains(['\0', char::REPLACEMENT_CHARACTER]);
+        let cause = match dotenv::parse(&text, |name| std::env::var(name).ok()) {
+            None => format!("its values grow past {} MiB", dotenv::MAX_EXPANDED >> 20),
+            Some(all) if all.keys().chain(all.values()).any(is_garbled) => {
+                "it is not saved as UTF-8".to_owned()
+            }
+            Some(all) => return Ok(Self(all)),
+        };
+        Err(io::Error::other(cause)).step("read", path)
     }
 
     pub(crate) fn all_in_file(&self) -> impl Iterator<Item = (&String, &String)> {

@@ -44,7 +44,8 @@ impl Screen {
 fn complete(address: &str) -> Result<Url> {
     let address = address.trim();
     let has_scheme = address.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']))
-        || address.starts_with("about:") || address.starts_with("data:");
+        || address.starts_with("about:")
+        || address.starts_with("data:");
     let scheme = match address.split([':', '/', '?', '#']).next() {
         _ if has_scheme => "",
         Some("localhost" | "127.0.0.1") => "http://",

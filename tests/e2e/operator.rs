@@ -46,6 +46,11 @@ fn doctor_passes_a_good_machine_and_gives_a_fix_for_each_fault() {
     assert_eq!(faults(&machine), [""; 0]);
     assert_has(&machine.run("doctor").ok(), "ok       browser: /usr/bin/chromium, Chromium ");
 
+    machine.write(machine.root.join(".env"), "AGENT_BROWSER_EXECUTABLE_PATH=/opt/gone/chrome");
+    assert_has(&faults(&machine)[0], "/opt/gone/chrome, which cannot be run");
+    machine.write(machine.root.join(".env"), "");
+    assert_has(&machine.command("doctor").env("HERMES_HOME", "/etc/passwd").run().stdout, "is not a folder");
+
     machine.script("Xvnc", "echo Xvnc TigerVNC 1.9.0 - built long ago >&2");
     machine.script("chromium", "echo libnss3.so: cannot open shared object file >&2; exit 127");
     machine.configure("default", "geomtry: 800x600");

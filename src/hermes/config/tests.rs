@@ -2,7 +2,7 @@ use super::*;
 
 const CLEAN: &str = "bot_desktop:\n  geometry: 1280x720\n  auto_start: true\n  min_free_memory_mb: 2048\n  idle_stop_minutes: 0.5\n";
 
-fn load(config: impl AsRef<[u8]>, dotenv: &str) -> Result<Config, ConfigError> {
+fn load(config: impl AsRef<[u8]>, dotenv: impl AsRef<[u8]>) -> Result<Config, ConfigError> {
     let home = tempfile::tempdir().unwrap();
     std::fs::write(home.path().join("config.yaml"), config).unwrap();
     std::fs::write(home.path().join(".env"), dotenv).unwrap();
@@ -99,6 +99,21 @@ fn files_past_the_limits_are_refused() {
     let message = |text: String| load(text, "").unwrap_err().to_string();
     assert!(message("#".repeat(2 << 20)).contains("larger than 1024 KiB"));
     assert!(message("[".repeat(1 << 20)).contains("nest more than 128 deep at line 1"));
+}
+
+#[test]
+fn variables_in_another_encoding_are_refused_and_a_comment_is_not() {
+    let utf16: Vec<_> = "TERMINAL_ENV=docker\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for dotenv in [utf16.as_slice(), b"AGENT_BROWSER_PROFILE=/home/ren\xe9\n"] {
+        assert!(load("", dotenv).unwrap_err().to_string().ends_with(".env: it is not saved as UTF-8"));
+    }
+    assert_eq!(load("", b"# Ren\xe9\nTERMINAL_ENV=docker").unwrap().placement.backend(), Some("docker"));
+}
+
+#[test]
+fn a_setting_that_lacks_its_indentation_is_noted() {
+    let config = load("model: x\nbot_desktop:\ngeometry: 800x600\n", "").unwrap();
+    assert_eq!(config.unknown_keys, ["geometry (not indented)"]);
 }
 
 #[test]

@@ -86,7 +86,8 @@ impl ConfigFile {
 
     /// An entry's text, which is empty for a mapping or a list. `None` if there is no such entry.
     pub(crate) fn text(&self, section: &str, key: &str) -> Option<String> {
-        self.entry(section, key).map(|entry| if let Node::Scalar(text) = entry { text } else { String::new() })
+        self.entry(section, key)
+            .map(|entry| if let Node::Scalar(text) = entry { text } else { String::new() })
     }
 
     /// Says whether [`Self::set`] would change nothing.
@@ -122,7 +123,8 @@ impl ConfigFile {
         let (rest, _) = self.split(section, key);
         let block = find(&self.lines, 0, section).ok_or_else(|| self.intricate(section, key))?;
         let indent = child_indent(&self.lines[block.clone()]).unwrap_or(2);
-        let entry = find(&self.lines[block.clone()], indent, key).ok_or_else(|| self.intricate(section, key))?;
+        let entry =
+            find(&self.lines[block.clone()], indent, key).ok_or_else(|| self.intricate(section, key))?;
         // Hermes may have saved the file since, with another indentation.
         let old_indent = old_entry.first().and_then(|line| depth(line)).unwrap_or(0);
         let shifted = |line: &String| match line.strip_prefix(&" ".repeat(old_indent)) {

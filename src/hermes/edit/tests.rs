@@ -33,10 +33,7 @@ fn an_edit_touches_one_entry_and_undoing_it_restores_every_byte() {
             "browser:\n  # note\n  'cdp_url': old # mine\n  x: 1\n",
             "browser:\n  # note\n  cdp_url: \"new\" # mine\n  x: 1\n",
         ),
-        (
-            "browser:\n  x:\n    cdp_url: deep\n",
-            "browser:\n  x:\n    cdp_url: deep\n  cdp_url: \"new\"\n",
-        ),
+        ("browser:\n  x:\n    cdp_url: deep\n", "browser:\n  x:\n    cdp_url: deep\n  cdp_url: \"new\"\n"),
         ("a: 1", "a: 1\nbrowser:\n  cdp_url: \"new\""),
         ("# empty\n{}\n", "# empty\nbrowser:\n  cdp_url: \"new\"\n"),
         ("browser: []\n", "browser:\n  cdp_url: \"new\"\n"),
@@ -109,9 +106,7 @@ fn a_list_keeps_its_lines_and_comments() {
 
 #[test]
 fn an_edit_that_would_change_anything_else_is_refused() {
-    for text in
-        ["browser: &b\n  x: 1\nother: *b\n", "{browser: {x: 1}}\n", "browser: off\n", "- a list\n"]
-    {
+    for text in ["browser: &b\n  x: 1\nother: *b\n", "{browser: {x: 1}}\n", "browser: off\n", "- a list\n"] {
         assert!(matches!(edited(text), Err(EditError::Intricate { .. })), "{text}");
     }
 }
