@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 
 use super::DisplayNumber;
 use super::keeper::Guest;
@@ -118,6 +119,11 @@ impl Published {
         let variables: BTreeMap<_, _> =
             pairs.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())).collect();
         Some(Self { display: DisplayNumber::parse(variables.get("DISPLAY")?)?, variables })
+    }
+
+    pub(super) fn leads_to(&self, state: &StateDir) -> bool {
+        let folder = self.variables.get("XAUTHORITY").and_then(|file| Path::new(file).parent());
+        folder.and_then(|folder| state.is_at(folder)) == Some(true)
     }
 
     /// All that a program needs in order to open on this screen and no other.

@@ -2,10 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::process::Command;
 
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{FlockType, fcntl_getlk};
+
 use super::FOREIGN;
+use crate::hermes::StateDir;
+use crate::os::{self, Step, file};
 
 /// A program and its arguments, with the `variables` of a screen in place of those of any other.
 pub(crate) fn bound_command(words: &[OsString], variables: BTreeMap<String, String>) -> Command {
@@ -21,4 +28,21 @@ pub(crate) fn bound_command(words: &[OsString], variables: BTreeMap<String, Stri
 pub(crate) fn exec_failure(command: &Command, error: &io::Error) -> (String, u8) {
     let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
     (format!("botscreen: cannot run {}: {error}", command.get_program().display()), status)
+}
+
+/// Puts off the idle stop until the returned file is closed. A POSIX record lock stays with this process when it
+/// becomes another program, and no child inherits it.
+pub(crate) fn mark_in_use(state: &StateDir) -> os::Result<File> {
+    let path = state.exec_lock();
+    let lock = file::private().read(true).open(&path).step("open", &path)?;
+    fcntl_setfd(&lock, FdFlags::empty())
+        .and_then(|()| fcntl_lock(&lock, FlockOperation::NonBlockingLockShared))
+        .step("lock", path)?;
+    Ok(lock)
+}
+
+pub(super) fn is_marked_in_use(state: &StateDir) -> bool {
+    File::open(state.exec_lock()).is_ok_and(|lock| {
+        fcntl_getlk(&lock, &FlockType::WriteLock.into()).is_ok_and(|holder| holder.is_some())
+    })
 }

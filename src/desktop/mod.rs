@@ -19,7 +19,7 @@ mod xfce;
 pub(crate) use census::Census;
 pub(crate) use display::{DisplayNumber, runtime_folder};
 pub(crate) use environment::{FOREIGN, MARKER, Published};
-pub(crate) use exec::{bound_command, exec_failure};
+pub(crate) use exec::{bound_command, exec_failure, mark_in_use};
 pub(crate) use idle::IdleWatch;
 pub(crate) use logs::copy_log;
 pub(crate) use owner::{Owner, Presence, State, claim};

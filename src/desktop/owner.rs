@@ -94,6 +94,12 @@ impl Presence {
         let state = if state == State::Running && published.is_none() { State::Starting } else { state };
         Self { owner, state, published }
     }
+
+    /// True if the desktop's programs were given paths that no longer lead to its folder.
+    pub(crate) fn has_moved(&self, folder: &StateDir) -> bool {
+        matches!(self.owner, Some(Owner::Keeper(_)))
+            && self.published.as_ref().is_some_and(|published| !published.leads_to(folder))
+    }
 }
 
 /// Makes this process the screen's keeper or tether for as long as the returned file is open.

@@ -48,6 +48,7 @@ impl StateDir {
         agent_record: "agent.json",
         connect_record: "connect.json",
         input_lock: "input.lock",
+        exec_lock: "exec.lock",
         tether_lock: "tether.lock",
         tether_socket: "tether.sock",
         place_record: "place.json",

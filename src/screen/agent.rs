@@ -44,6 +44,7 @@ impl Agent {
     /// signals and terminal are all its own.
     pub(crate) fn exec(&self, words: &[OsString]) -> Result<u8> {
         let awake = self.screen.fenced(|_| self.wake())?;
+        let _in_use = desktop::mark_in_use(&self.screen.state)?;
         if let Some(remote) = awake.remote {
             return Ok(remote.exec(words)?);
         }
@@ -100,6 +101,9 @@ impl Agent {
             }
             screen.start(&|step| tracing::info!("{step}"))?;
             presence = Presence::of(&screen.state);
+        }
+        if presence.has_moved(&screen.state) {
+            return Err(Error::Moved);
         }
         let awake = screen.awake(presence)?;
         if awake.remote.is_none() && is_confined()? {

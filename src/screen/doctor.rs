@@ -11,7 +11,7 @@ use super::install::Needs;
 use super::{Screen, Status, novnc};
 use crate::browser::{Browser, endpoint};
 use crate::desktop::keeper::StopCause;
-use crate::desktop::{self, State};
+use crate::desktop::{self, Presence, State};
 use crate::finding::Finding;
 use crate::finding::Verdict::{self, Fine, Problem, Warning};
 use crate::hermes::Config;
@@ -40,7 +40,7 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
         ("inotify", inotify()),
         ("permissions", Some(permissions(screen))),
         ("socket", on_host(&|| Some(socket(screen)))),
-        ("screen", Some(condition(&status))),
+        ("screen", Some(condition(screen, &status))),
     ];
     verdicts.into_iter().filter_map(|(check, verdict)| Some(verdict?.on(check))).collect()
 }
@@ -97,6 +97,9 @@ fn browser(screen: &Screen, needs: &Needs) -> Verdict {
         return Warning("no Chromium that can show a window".to_owned(), how_to_install(needs));
     };
     let path = browser.executable.display();
+    if let Some(detail) = Browser::passed_over(screen.profile.home()) {
+        return Warning(format!("{detail}, so {path} is used"), "Correct or unset that variable.".to_owned());
+    }
     let text = version_text(&browser.executable, "--version").unwrap_or_default();
     match text.lines().find(|line| {
         line.split(' ').any(|word| word.matches('.').count() == 3 && word.starts_with(char::is_numeric))
@@ -174,6 +177,9 @@ fn inotify() -> Option<Verdict> {
 fn permissions(screen: &Screen) -> Verdict {
     let state = screen.state.path();
     let nearest = state.ancestors().find(|folder| folder.exists()).unwrap_or(state);
+    if !nearest.is_dir() {
+        return Problem(format!("{} is not a folder", nearest.display()), "Check HERMES_HOME.".to_owned());
+    }
     for folder in [nearest, Path::new("/tmp")] {
         if let Err(error) = access(folder, AccessFlags::W_OK | AccessFlags::X_OK) {
             let fix = "Run botscreen as the user who owns the Hermes home, on a writable file system.";
@@ -225,7 +231,11 @@ fn sandbox(status: &Status) -> Option<Verdict> {
     })
 }
 
-fn condition(status: &Status) -> Verdict {
+fn condition(screen: &Screen, status: &Status) -> Verdict {
+    if Presence::of(&screen.state).has_moved(&screen.state) {
+        let detail = "its profile was moved or renamed while it ran";
+        return Problem(detail.to_owned(), "Run `botscreen stop`, then `botscreen start`.".to_owned());
+    }
     if status.lease.holder == Holder::Unknown {
         let detail = "lease.json is damaged, so the agent is locked out";
         return Problem(detail.to_owned(), "Run `botscreen release --force`.".to_owned());

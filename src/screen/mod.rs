@@ -59,6 +59,10 @@ pub(crate) enum Error {
          or set bot_desktop.placement to gateway"
     )]
     Misplaced,
+    #[error(
+        "the profile was moved or renamed while its screen ran; run `botscreen stop`, then `botscreen start`"
+    )]
+    Moved,
     #[error("no switch of image is pending")]
     NoImageSwitch,
     #[error("its keeper runs in another container; give the command there")]

@@ -78,6 +78,20 @@ fn a_screen_stopped_for_idleness_comes_back_and_one_stopped_by_hand_needs_auto_s
 }
 
 #[test]
+fn a_screen_whose_profile_is_renamed_under_it_asks_for_a_restart() {
+    let mut machine = Machine::started();
+    let old = machine.root.clone();
+    machine.root.set_file_name("renamed");
+    std::fs::rename(old, &machine.root).unwrap();
+    machine.run("exec -- xdpyinfo").fails("moved or renamed");
+    assert_has(&machine.run("doctor").stdout, "moved or renamed");
+
+    machine.run("stop").ok();
+    machine.run("start").ok();
+    machine.run("exec -- xdpyinfo").ok();
+}
+
+#[test]
 fn every_use_counts_as_activity() {
     let machine = Machine::started();
     let (mut mcp, mut browser) = (Mcp::start(&machine, ""), DevTools::of(&machine).browser());

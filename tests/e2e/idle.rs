@@ -4,7 +4,7 @@
 
 use std::os::unix::net::UnixStream;
 
-use crate::fixture::{Machine, Server, Viewer, assert_has, wait_until};
+use crate::fixture::{Machine, Run, Server, Viewer, assert_has, wait_until};
 
 fn let_an_hour_pass(machine: &Machine) {
     machine.sh("touch -d '1 hour ago' $HERMES_HOME/bot-desktop/activity");
@@ -56,6 +56,22 @@ fn a_viewer_of_a_still_picture_keeps_it_running_whoever_relays_it() {
     assert_survives_an_hour(&machine);
 
     drop(viewer);
+    wait_until("the idle stop", || {
+        let_an_hour_pass(&machine);
+        machine.status()["state"] == "stopped"
+    });
+}
+
+#[test]
+fn a_running_command_keeps_it_running_and_one_left_in_the_background_does_not() {
+    let machine = Machine::started();
+    let script = "touch /tmp/began; until [ -e /tmp/done ]; do sleep 0.05; done; sleep 600 >&- 2>&- &";
+    let mut command = machine.command("exec sh -c").arg(script).begin();
+    wait_until("the command", || machine.state("/tmp/began").exists());
+    assert_survives_an_hour(&machine);
+
+    machine.write("/tmp/done", "");
+    assert!(command.wait().unwrap().success());
     wait_until("the idle stop", || {
         let_an_hour_pass(&machine);
         machine.status()["state"] == "stopped"

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use self::timer::Idle;
+use super::exec::is_marked_in_use;
 use super::keeper::{Stop, StopCause};
 use crate::hermes::{Config, StateDir};
 use crate::lease::LeaseFile;
@@ -44,7 +45,7 @@ impl IdleWatch {
         }
     }
 
-    /// The idle stop, if it is due. A person in control or an attached viewer counts as use.
+    /// The idle stop, if it is due. A person in control, an attached viewer or a running `exec` counts as use.
     pub(crate) fn poll_stop(&mut self, has_viewer: impl FnOnce() -> bool) -> Option<Stop> {
         let is_due = |idle: &Idle| idle.deadline().is_some_and(|deadline| deadline <= Instant::now());
         if !is_due(&self.idle) {
@@ -52,7 +53,8 @@ impl IdleWatch {
         }
         self.look_at_limit();
         self.look_at_activity();
-        if !LeaseFile::new(self.state.clone()).read().agent_may_act() || has_viewer() {
+        let is_held = !LeaseFile::new(self.state.clone()).read().agent_may_act();
+        if is_held || is_marked_in_use(&self.state) || has_viewer() {
             self.handle_use();
         }
         let minutes = (self.idle.limit()?.as_secs_f64() / 60.0 * 1000.0).round() / 1000.0;
