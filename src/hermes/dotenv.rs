@@ -41,13 +41,12 @@ fn assignment(text: &str) -> Option<(&str, String, &str)> {
     if name.contains('#') {
         return None;
     }
-    let (value, rest) = match bare.trim_start().chars().next() {
-        Some(quote @ ('"' | '\'')) => quoted(&text[line.len() - bare.trim_start().len() + 1..], quote)?,
-        _ => {
-            let mut hashes = bare.match_indices('#').map(|(start, _)| start);
-            let comment = hashes.find(|&start| bare[..start].ends_with(char::is_whitespace));
-            (bare[..comment.unwrap_or(bare.len())].trim().to_owned(), rest)
-        }
+    let (value, rest) = if let Some(quote @ ('"' | '\'')) = bare.trim_start().chars().next() {
+        quoted(&text[line.len() - bare.trim_start().len() + 1..], quote)?
+    } else {
+        let mut hashes = bare.match_indices('#').map(|(start, _)| start);
+        let comment = hashes.find(|&start| bare[..start].ends_with(char::is_whitespace));
+        (bare[..comment.unwrap_or(bare.len())].trim().to_owned(), rest)
     };
     Some((name.trim_matches('\''), value, rest))
 }
@@ -84,12 +83,9 @@ fn expand(mut text: &str, room: &mut usize, variable: impl Fn(&str) -> Option<St
         && expanded.len() <= *room
     {
         let (name, default) = inner.split_once(":-").unwrap_or((inner, ""));
+        let value = if name.contains(':') { Some(format!("${{{inner}}}")) } else { variable(name) };
         expanded += before;
-        expanded += &if name.contains(':') {
-            format!("${{{inner}}}")
-        } else {
-            variable(name).unwrap_or_else(|| default.to_owned())
-        };
+        expanded += value.as_deref().unwrap_or(default);
         text = after;
     }
     expanded += text;
