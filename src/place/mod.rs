@@ -77,7 +77,9 @@ impl Place {
     /// The sandbox in which Hermes has started a screen.
     pub(crate) fn of_marker(marker: &Marker, profile: &Profile) -> Result<Self> {
         match (marker.backend.as_str(), &marker.container) {
-            (Marker::DOCKER, Some(id)) => Ok(Self::Docker(Container::new(id))),
+            (Marker::DOCKER, Some(id)) => {
+                Ok(Self::Docker(Container::new(docker::engine_address(profile)?, id)))
+            }
             (Marker::SSH, _) => Ok(Self::Ssh(Config::load_ssh(profile.home())?)),
             _ => Err(PlaceError::Undecided(
                 "Hermes runs this screen in a sandbox that its sandbox.json does not identify; stop it with \

@@ -46,14 +46,19 @@ impl Screen {
         else {
             return error;
         };
-        let Some(ImageSwitch { target_image, .. }) =
-            run(async { Ok(Survey::of(&self.profile, &settings).await?.image_switch()) }).ok().flatten()
-        else {
-            return error;
+        let Ok(survey) = run(Survey::of(&self.profile, &settings)) else { return error };
+        let advice = match (survey.image_switch(), survey.outdated()) {
+            (Some(_), _) => "Run `botscreen image switch`".to_owned(),
+            // Hermes 0.19.0 goes on using a container whatever its image.
+            (None, Some(name)) => format!(
+                "It has an older image. Run `docker rm -f {name}`, which loses what is in it, and have the bot run a terminal command"
+            ),
+            (None, None) => return error,
         };
         Error::Impossible(format!(
-            "{place} lacks {}. Run `botscreen image switch` to move it to {target_image}, or set bot_desktop.placement to gateway",
-            programs.join(", ")
+            "{place} lacks {}. {advice} to move it to {}, or set bot_desktop.placement to gateway",
+            programs.join(", "),
+            settings.image
         ))
     }
 

@@ -59,6 +59,9 @@ fn the_screen_joins_the_container_that_hermes_made_and_not_before() {
 fn the_persistent_container_comes_first_and_a_tie_is_put_to_the_user() {
     let bot = Bot::new(Place::Docker);
     let (machine, tag) = (&bot.machine, &bot.tag);
+    machine.write(machine.root.join("SOUL.md"), "");
+    labelled(&bot, "probe", "prompt-backend-probe", IMAGE);
+    machine.run("start").fails("run a terminal command first");
     labelled(&bot, "chat", "conversation-7", IMAGE);
     let persistent = labelled(&bot, "usual", "default", IMAGE);
     machine.run("start").ok();
@@ -123,6 +126,9 @@ fn two_profiles_share_a_container_and_not_a_browser() {
     wait_until("socat", || TcpStream::connect("127.0.0.1:2375").is_ok());
     bot.machine.variables.push(("DOCKER_HOST", "tcp://127.0.0.1:2376".to_owned()));
     bot.machine.run("start").fails("cannot reach the Docker engine at tcp://127.0.0.1:2376");
+    bot.machine.write(bot.machine.root.join(".env"), "DOCKER_HOST=tcp://127.0.0.1:2377");
+    bot.machine.run("start").fails("cannot reach the Docker engine at tcp://127.0.0.1:2377");
+    bot.machine.write(bot.machine.root.join(".env"), "");
     bot.machine.variables[0].1 = "tcp://127.0.0.1:2375".to_owned();
 
     bot.configure("other", "");
@@ -170,6 +176,7 @@ fn for_a_container_of_hermes_either_answer_only_pins_the_image() {
     assert_has(&machine.run("image switch").ok(), "Hermes recreates");
     assert_eq!(machine.read(&config), with_image(USUAL_IMAGE));
     machine.run("image keep").fails("no switch of image is pending");
+    machine.run("start").fails(&format!("`docker rm -f {}-usual`", bot.tag));
 
     machine.write(&config, &before);
     let _server = Server::start(machine);
@@ -221,6 +228,8 @@ fn our_own_container_is_recreated_only_when_asked_and_once_the_image_is_there() 
     let mut bot = Bot::started(Place::Docker);
     let (old, image) = (bot.container(), format!("{}/small", registry.address));
     bot.inside("echo kept >~/note");
+    // Where the logins are in an image that has no user but root.
+    bot.machine.sh(&format!("docker exec {old} sh -c 'echo too >/root/.hermes/note'"));
     bot.set_terminal("docker_image", &image);
     let machine = &bot.machine;
     assert_eq!(machine.status()["image_switch"]["current_image"], IMAGE);
@@ -243,7 +252,10 @@ fn our_own_container_is_recreated_only_when_asked_and_once_the_image_is_there() 
     machine.sh(&format!("docker rmi {image}"));
     assert_has(&machine.run("image switch").stderr, "1 of 1 layers unpacked");
     machine.run("start").fails("lacks Xvnc");
-    assert_eq!(machine.sh(&format!("docker exec {} cat /home/pn/note", bot.container())), "kept\n");
+    assert_eq!(
+        machine.sh(&format!("docker exec {} cat /home/pn/note /root/.hermes/note", bot.container())),
+        "kept\ntoo\n"
+    );
 
     bot.set_terminal("docker_image", &format!("{IMAGE}  # mine"));
     bot.machine.run("start").fails("Run `botscreen image switch`");

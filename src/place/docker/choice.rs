@@ -6,10 +6,13 @@ use bollard::models::ContainerInspectResponse;
 use bollard::query_parameters::ListContainersOptions;
 use serde::{Deserialize, Serialize};
 
-use super::{Container, Engine, failed, own};
+use super::{Container, Engine, engine_address, failed, own};
 use crate::hermes::{DockerTerminal, Profile};
 use crate::os::file;
 use crate::place::{Place, PlaceError, Progress, Result, digest};
+
+/// The task of a container in which Hermes only looks at the image. It ignores `docker_network`, and stays.
+const PROBE: &str = "prompt-backend-probe";
 
 /// The containers that belong to a profile, running or not.
 pub(crate) struct Survey<'a> {
@@ -27,7 +30,7 @@ pub(super) struct Found {
     pub(super) image: String,
     pub(super) is_running: bool,
     has_network: bool,
-    name: String,
+    pub(super) name: String,
     /// Hermes's `hermes-task-id`.
     task: String,
 }
@@ -45,17 +48,14 @@ pub(in crate::place) async fn provide(
 ) -> Result<Container> {
     let survey = Survey::of(profile, settings).await?;
     if let Some(own) = survey.own.as_ref().filter(|own| own.has_network && !settings.has_network) {
-        return Err(PlaceError::Undecided(format!(
-            "terminal.docker_network is off, but the container was made with a network; `docker rm -f {}` has it made anew",
-            own.name
-        )));
+        return Err(has_network(own));
     }
     let id = match survey.running()? {
         Some(found) => found.id.clone(),
         None if survey.is_up_to_hermes() => return Err(terminal_first()),
         None => own::start(&survey, progress).await?,
     };
-    let container = Container::new(&id);
+    let container = Container::new(survey.engine.address.clone(), &id);
     container.check().await.map(|()| container)
 }
 
@@ -74,7 +74,7 @@ pub(crate) async fn prefer(profile: &Profile, settings: &DockerTerminal, wanted:
 
 impl<'a> Survey<'a> {
     pub(crate) async fn of(profile: &'a Profile, settings: &'a DockerTerminal) -> Result<Self> {
-        let engine = Engine::configured().await?;
+        let engine = Engine::at(&engine_address(profile)?).await?;
         let labels = ["hermes-agent=1".to_owned(), format!("hermes-profile={}", label(profile, settings))];
         let options = ListContainersOptions {
             all: true,
@@ -83,9 +83,10 @@ impl<'a> Survey<'a> {
         };
         let mut labelled = Vec::new();
         // The list gives an image's id once its tag has moved on, so each one is inspected.
-        for listed in engine.0.list_containers(Some(options)).await.map_err(failed("list containers"))? {
+        for listed in engine.client.list_containers(Some(options)).await.map_err(failed("list containers"))? {
             labelled.extend(engine.inspect(&listed.id.unwrap_or_default()).await?.map(Found::from));
         }
+        labelled.retain(|found: &Found| found.task != PROBE);
         let mut survey = Self { profile, settings, engine, labelled, own: None };
         if !survey.is_up_to_hermes() {
             survey.own = survey.engine.inspect(&own::name(&survey)).await?.map(Found::from);
@@ -97,7 +98,9 @@ impl<'a> Survey<'a> {
     pub(crate) fn destination(&self) -> Result<Option<Place>> {
         match self.running()? {
             None if self.is_up_to_hermes() => Err(terminal_first()),
-            found => Ok(found.map(|found| Place::Docker(Container::new(&found.id)))),
+            found => {
+                Ok(found.map(|found| Place::Docker(Container::new(self.engine.address.clone(), &found.id))))
+            }
         }
     }
 
@@ -116,7 +119,12 @@ impl<'a> Survey<'a> {
                 candidates.retain(|found| rule(found));
             }
         }
-        if candidates.len() > 1 { Err(ask(&candidates)) } else { Ok(candidates.pop()) }
+        match candidates[..] {
+            [] => Ok(None),
+            [found] if found.has_network && !self.settings.has_network => Err(has_network(found)),
+            [found] => Ok(Some(found)),
+            _ => Err(ask(&candidates)),
+        }
     }
 }
 
@@ -151,6 +159,13 @@ pub(super) fn label(profile: &Profile, settings: &DockerTerminal) -> String {
         Some(key) => format!("{}-{}", clean(key, 50), digest(key)),
         None => clean(profile.name(), 63),
     }
+}
+
+fn has_network(found: &Found) -> PlaceError {
+    PlaceError::Undecided(format!(
+        "terminal.docker_network is off, but the container was made with a network; `docker rm -f {}` has it made anew",
+        found.name
+    ))
 }
 
 fn terminal_first() -> PlaceError {

@@ -6,7 +6,7 @@ use bollard::query_parameters::CreateImageOptions;
 use futures_util::StreamExt as _;
 use serde::Serialize;
 
-use super::choice::Survey;
+use super::choice::{Found, Survey};
 use super::{Engine, failed, own, unless_missing};
 use crate::place::{Place, Progress, Result};
 
@@ -24,7 +24,7 @@ pub(crate) struct ImageSwitch {
 impl Survey<'_> {
     pub(crate) fn image_switch(&self) -> Option<ImageSwitch> {
         let target = &self.settings.image;
-        // Given a pinned image, Hermes recreates its containers without asking.
+        // With a pinned image, the user has answered for Hermes's containers.
         let followers = self.labelled.iter().filter(|_| !self.settings.is_pinned).chain(&self.own);
         let stale: Vec<_> = followers.filter(|found| with_tag(&found.image) != with_tag(target)).collect();
         Some(ImageSwitch {
@@ -33,6 +33,12 @@ impl Survey<'_> {
             containers: stale.len(),
             is_ours: self.own.is_some(),
         })
+    }
+
+    /// The name of a container of Hermes that runs another image than the config's.
+    pub(crate) fn outdated(&self) -> Option<&str> {
+        let is_outdated = |found: &&Found| with_tag(&found.image) != with_tag(&self.settings.image);
+        Some(&self.labelled.iter().find(is_outdated)?.name)
     }
 
     /// Says whether a place is the container that [`Self::recreate`] would remove.
@@ -54,14 +60,17 @@ impl Survey<'_> {
 impl Engine {
     /// Pulls an image unless it is there.
     pub(super) async fn fetch(&self, image: &str, progress: Progress<'_>) -> Result<()> {
-        if unless_missing(self.0.inspect_image(image).await).map_err(failed("inspect an image"))?.is_some() {
+        if unless_missing(self.client.inspect_image(image).await)
+            .map_err(failed("inspect an image"))?
+            .is_some()
+        {
             return Ok(());
         }
         progress(&format!("Pulling {image}"));
         // With no tag, the engine would pull every one.
         let options =
             CreateImageOptions { from_image: Some(with_tag(image)), ..CreateImageOptions::default() };
-        let (mut news, mut pull) = (self.0.create_image(Some(options), None, None), Pull::default());
+        let (mut news, mut pull) = (self.client.create_image(Some(options), None, None), Pull::default());
         while let Some(item) = news.next().await {
             let item =
                 item.map_err(failed(format!("pull {image} (for a private image, run `docker pull` first)")))?;

@@ -21,6 +21,7 @@ pub(crate) use self::choice::{Survey, prefer};
 pub(crate) use self::image::ImageSwitch;
 use super::channel::Piece;
 use super::{Channel, PlaceError, Result};
+use crate::hermes::{Profile, Variables};
 use crate::os;
 
 const USUAL_ENGINE: &str = "unix:///var/run/docker.sock";
@@ -43,9 +44,8 @@ pub(crate) struct Container {
 }
 
 impl Container {
-    /// A container of the engine that `DOCKER_HOST` names.
-    pub(super) fn new(id: &str) -> Self {
-        Self { engine: Engine::address(), id: id.to_owned(), home: OnceCell::new() }
+    pub(super) fn new(engine: String, id: &str) -> Self {
+        Self { engine, id: id.to_owned(), home: OnceCell::new() }
     }
 
     pub(super) async fn check(&self) -> Result<()> {
@@ -95,8 +95,8 @@ impl Container {
             ..ExecConfig::default()
         };
         let started = async {
-            let exec = engine.0.create_exec(&self.id, config).await?;
-            engine.0.start_exec(&exec.id, None).await
+            let exec = engine.client.create_exec(&self.id, config).await?;
+            engine.client.start_exec(&exec.id, None).await
         };
         let unreachable = |error| PlaceError::Unreachable { place: self.to_string(), cause: explain(&error) };
         let StartExecResults::Attached { input, output } = started.await.map_err(unreachable)? else {
@@ -116,18 +116,18 @@ impl fmt::Display for Container {
     }
 }
 
-struct Engine(Docker);
+/// `DOCKER_HOST`, as Hermes sees it.
+pub(super) fn engine_address(profile: &Profile) -> Result<String> {
+    let named = Variables::load(profile.home())?.get("DOCKER_HOST").filter(|host| !host.is_empty());
+    Ok(named.unwrap_or_else(|| USUAL_ENGINE.to_owned()))
+}
+
+struct Engine {
+    address: String,
+    client: Docker,
+}
 
 impl Engine {
-    fn address() -> String {
-        os::variable("DOCKER_HOST")
-            .map_or_else(|| USUAL_ENGINE.to_owned(), |host| host.to_string_lossy().into_owned())
-    }
-
-    async fn configured() -> Result<Self> {
-        Self::at(&Self::address()).await
-    }
-
     async fn at(address: &str) -> Result<Self> {
         let client = async {
             let client = Docker::connect_with_host(address)?.with_timeout(Duration::from_secs(10));
@@ -137,12 +137,13 @@ impl Engine {
             place: format!("the Docker engine at {address}"),
             cause: explain(&error),
         };
-        client.await.map(Self).map_err(unreachable)
+        Ok(Self { address: address.to_owned(), client: client.await.map_err(unreachable)? })
     }
 
     /// `None` if there is no such container.
     async fn inspect(&self, container: &str) -> Result<Option<ContainerInspectResponse>> {
-        unless_missing(self.0.inspect_container(container, None).await).map_err(failed("inspect a container"))
+        unless_missing(self.client.inspect_container(container, None).await)
+            .map_err(failed("inspect a container"))
     }
 }
 

@@ -30,16 +30,16 @@ pub(super) async fn start(survey: &Survey<'_>, progress: Progress<'_>) -> Result
     if engine.inspect(&name).await?.is_none() {
         create(survey, &survey.settings.image).await?;
     }
-    engine.0.start_container(&name, None).await.map_err(failed(format!("start container {name}")))?;
+    engine.client.start_container(&name, None).await.map_err(failed(format!("start container {name}")))?;
     Ok(engine.inspect(&name).await?.and_then(|container| container.id).unwrap_or(name))
 }
 
-/// Makes the container anew from an image that is there. Only its /home carries over.
+/// Makes the container anew from an image that is there. Only its volumes carry over.
 pub(super) async fn replace(survey: &Survey<'_>, image: &str) -> Result<()> {
     let (name, options) =
         (name(survey), RemoveContainerOptions { force: true, ..RemoveContainerOptions::default() });
     let _turn = take_turn(survey)?;
-    let removed = survey.engine.0.remove_container(&name, Some(options)).await;
+    let removed = survey.engine.client.remove_container(&name, Some(options)).await;
     removed.map_err(failed(format!("remove container {name}")))?;
     create(survey, image).await
 }
@@ -56,15 +56,15 @@ async fn create(survey: &Survey<'_>, image: &str) -> Result<()> {
         host_config: Some(HostConfig {
             init: Some(true),
             shm_size: Some(SHARED_MEMORY),
-            // The browser's logins are there, and outlive the container.
-            binds: Some(vec![format!("{name}:/home")]),
+            // The browser's logins are in one of these, and outlive the container.
+            binds: Some(vec![format!("{name}:/home"), format!("{name}-root:/root/.hermes")]),
             network_mode: (!survey.settings.has_network).then(|| "none".to_owned()),
             ..HostConfig::default()
         }),
         ..ContainerCreateBody::default()
     };
     let options = CreateContainerOptions { name: Some(name.clone()), ..CreateContainerOptions::default() };
-    let created = survey.engine.0.create_container(Some(options), body).await;
+    let created = survey.engine.client.create_container(Some(options), body).await;
     created.map(drop).map_err(failed(format!("create container {name}")))
 }
 
