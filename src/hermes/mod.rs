@@ -33,5 +33,5 @@ pub(crate) use geometry::Geometry;
 pub(crate) use marker::Marker;
 pub(crate) use profile::{Profile, ProfileError, Root};
 pub(crate) use state::StateDir;
-pub(crate) use terminal::{DockerTerminal, Placement, SshTerminal, Terminal};
+pub(crate) use terminal::{DockerTerminal, Placement, SshTerminal, TERMINAL_VARIABLES, Terminal};
 pub(crate) use variables::Variables;

@@ -10,6 +10,9 @@ use super::section::{Section, switch};
 /// The image that Hermes uses unless told otherwise.
 const DEFAULT_IMAGE: &str = "nousresearch/hermes-sandbox:desktop";
 
+/// The variables that say where the terminal is and how to reach it, and that Hermes may have from its environment alone.
+pub(crate) const TERMINAL_VARIABLES: [&str; 3] = ["TERMINAL_ENV", "DOCKER_HOST", "SSH_AUTH_SOCK"];
+
 /// Where a screen has to run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Placement {
@@ -59,12 +62,11 @@ impl Placement {
 
     /// Follows the terminal. Only the keys of its backend are read.
     pub(super) fn of_terminal(mut terminal: Section<'_>) -> Result<Self, ConfigError> {
-        let backend = terminal.take_or_variable(
-            "backend",
-            "TERMINAL_ENV",
-            "the name of a backend, such as local",
-            text,
-        )?;
+        const BACKEND: &str = "the name of a backend, such as local";
+        let backend = match terminal.take_exact("backend", BACKEND, text)? {
+            None => terminal.take_or_variable("env_type", "TERMINAL_ENV", BACKEND, text)?,
+            backend => backend,
+        };
         Ok(Self::Sandbox(match backend.unwrap_or_default().to_lowercase().as_str() {
             "local" | "" => return Ok(Self::Host),
             "docker" => Terminal::Docker(docker(terminal)?),

@@ -38,7 +38,14 @@ impl Variables {
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<String> {
-        self.in_file(name).or_else(|| std::env::var(name).ok())
+        // This is what Hermes gives an MCP server for a variable that it was to pass on and does not have.
+        let is_set = |value: &String| *value != Self::reference(name);
+        self.in_file(name).or_else(|| std::env::var(name).ok().filter(is_set))
+    }
+
+    /// How `config.yaml` refers to a variable.
+    pub(crate) fn reference(name: &str) -> String {
+        format!("${{{name}}}")
     }
 
     /// The names of the variables that [`Self::expand`] would leave as written.
@@ -58,7 +65,7 @@ impl Variables {
         {
             let value = self.get(name.strip_prefix("env:").unwrap_or(name));
             expanded += before;
-            expanded += &value.unwrap_or_else(|| format!("${{{name}}}"));
+            expanded += &value.unwrap_or_else(|| Self::reference(name));
             text = after;
         }
         expanded + text

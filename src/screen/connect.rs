@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Result, Screen};
 use crate::browser::endpoint;
 use crate::hermes::yaml::Node;
-use crate::hermes::{ConfigFile, Edit};
+use crate::hermes::{ConfigFile, Edit, TERMINAL_VARIABLES, Variables};
 use crate::os::{Step, file};
 
 const SERVER: (&str, &str) = ("mcp_servers", "botscreen");
@@ -44,13 +44,24 @@ fn looks_ours(config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool
     arguments.ends_with(&COMMAND) && found["env"][HOME].text().is_some()
 }
 
+/// Otherwise a bot whose sandbox is set by an exported variable would get its screen on the host.
+fn pass_on_terminal(config: &ConfigFile, server: &mut Value) {
+    let present = config.entry(SERVER.0, SERVER.1).unwrap_or(Node::Null);
+    for name in TERMINAL_VARIABLES.into_iter().filter(|name| present["env"][name] == Node::Null) {
+        server["env"][name] = Variables::reference(name).into();
+    }
+}
+
 impl Screen {
     /// Returns the settings that change, each as `section.key: value`.
     pub(crate) fn connect_hermes(&self, dry_run: bool) -> Result<Vec<String>> {
         let mut config = ConfigFile::open(self.profile.home())?;
         let mut record = self.connection();
         let mut changes = Vec::new();
-        for (entry @ (section, key), value) in self.hermes_settings(endpoint::port(&self.profile)?)? {
+        for (entry @ (section, key), mut value) in self.hermes_settings(endpoint::port(&self.profile)?)? {
+            if entry == SERVER {
+                pass_on_terminal(&config, &mut value);
+            }
             if config.has(section, key, &value) {
                 continue;
             }

@@ -105,6 +105,17 @@ fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeove
 }
 
 #[test]
+fn a_sandbox_that_hermes_has_from_its_environment_alone_keeps_the_screen_off_the_host() {
+    let (mut machine, _site) = (Machine::new(), Site::start());
+    hermes::set_up(&machine, "bot");
+    machine.run("-p bot connect hermes").ok();
+    let engine = "unix:///tmp/no-engine.sock";
+    machine.variables.extend([("TERMINAL_ENV", "docker".to_owned()), ("DOCKER_HOST", engine.to_owned())]);
+    assert_has(&hermes::calls(&machine, "bot", &json!([["botscreen__list_windows", {}]]))[0], engine);
+    assert_eq!(machine.all_named("Xvnc"), []);
+}
+
+#[test]
 fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
     let (mut machine, _site) = (Machine::new(), Site::start());
     hermes::set_up(&machine, "bot");
@@ -152,7 +163,7 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
     machine.run("-p bot start").ok();
     let url = machine.run("-p bot browser endpoint").ok().trim().replace("http", "ws")
         + "/devtools/browser/botscreen";
-    let server = "mcp_servers:\n  botscreen:\n    args: [\"-p\",\"bot\",\"mcp\",\"--auto-start\"]\n    command: \"/tmp/bin/botscreen\"\n    env:\n      HERMES_HOME: \"/tmp/home/.hermes\"\n";
+    let server = "mcp_servers:\n  botscreen:\n    args: [\"-p\",\"bot\",\"mcp\",\"--auto-start\"]\n    command: \"/tmp/bin/botscreen\"\n    env:\n      DOCKER_HOST: \"${DOCKER_HOST}\"\n      HERMES_HOME: \"/tmp/home/.hermes\"\n      SSH_AUTH_SOCK: \"${SSH_AUTH_SOCK}\"\n      TERMINAL_ENV: \"${TERMINAL_ENV}\"\n";
     assert_eq!(file(), original.replace("ws://elsewhere", &format!("{url:?}")) + server);
     machine.run("-p bot stop").ok();
 
@@ -179,13 +190,13 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
 fn a_server_entry_of_the_users_own_keeps_its_fields_and_is_never_removed() {
     let machine = Machine::new();
     let config = machine.home("default").join("config.yaml");
-    let original = "mcp_servers:\n  botscreen:\n    command: ssh\n    args: [box, botscreen, mcp]\n    env:\n      RUST_LOG: debug";
+    let original = "mcp_servers:\n  botscreen:\n    command: ssh\n    args: [box, botscreen, mcp]\n    env:\n      DOCKER_HOST: tcp://box";
     machine.write(&config, original);
     assert!(!machine.run("status").stdout.contains("wired"));
     assert_has(&machine.run("connect hermes --undo").ok(), "Nothing to change");
 
     machine.run("connect hermes").ok();
-    assert_has(&machine.read(&config), "      RUST_LOG: debug\n      HERMES_HOME: ");
+    assert_has(&machine.read(&config), "      DOCKER_HOST: tcp://box\n      HERMES_HOME: ");
     assert!(!machine.run("status").stdout.contains("wired"));
     for _ in 0..2 {
         machine.run("connect hermes --undo").ok();

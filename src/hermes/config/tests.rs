@@ -121,6 +121,7 @@ fn a_sandboxed_terminal_takes_the_screen_with_it_unless_told_otherwise() {
     for (text, dotenv, expected) in [
         ("terminal: {backend: Docker}", "", Some("docker")),
         ("", "TERMINAL_ENV=docker", Some("docker")),
+        ("terminal: {env_type: docker}", "", Some("docker")),
         ("terminal: {backend: singularity}\nbot_desktop: {placement: terminal}", "", Some("singularity")),
         ("terminal: {backend: local}", "TERMINAL_ENV=docker", None),
         ("terminal: {backend: ssh}\nbot_desktop: {placement: gateway}", "", None),
