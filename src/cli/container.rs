@@ -3,12 +3,14 @@
 use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt as _;
 use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context as _, ensure};
 use caps::CapSet;
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::{Gid, Pid, Uid, User, geteuid, setgroups, setresgid, setresuid};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::hermes::Root;
 use crate::os::sys::Spawn as _;
@@ -27,13 +29,22 @@ pub(super) fn leave_root(is_init: bool) -> anyhow::Result<()> {
     let folders = [Root::from_environment()?.path().to_owned(), home];
     // A volume that is someone's already, such as Hermes's home on the host, is not taken from them.
     let owner = folders.iter().find_map(|folder| folder.metadata().ok().filter(|folder| folder.uid() != 0));
+    let owner_is_known = owner.is_some();
     let (uid, gid) = owner.map_or((user.uid, user.gid), |owner| (owner.uid().into(), owner.gid().into()));
     ensure!(!uid.is_root(), "{USER} names root; to run as root, make it empty");
     if is_init {
-        let is_roots = |folder: &&std::path::PathBuf| {
+        let is_roots = |folder: &&PathBuf| {
             folder.metadata().is_ok_and(|folder| folder.uid() == 0) && folder.parent().is_some()
         };
         for folder in folders.iter().filter(is_roots) {
+            if let Some(file) = roots_work(folder) {
+                ensure!(
+                    owner_is_known,
+                    "{} is root's, so this is no new volume; give it to another user, or make {USER} empty to run as root",
+                    file.display()
+                );
+                continue;
+            }
             // What is mounted read-only inside it stays as it is, so a failure here is none of ours.
             Command::new("chown")
                 .args(["-Rhf", "--from=0", &format!("{uid}:{gid}")])
@@ -46,6 +57,15 @@ pub(super) fn leave_root(is_init: bool) -> anyhow::Result<()> {
         format!("cannot switch from root to uid {uid}; with --cap-drop ALL, pass --user {uid}")
     })?;
     Err(again(std::env::args_os().skip(1)).exec()).context("cannot start again")
+}
+
+/// A file of root's, such as its API keys. A new volume has none, but for settings that were put there to start with.
+fn roots_work(folder: &Path) -> Option<PathBuf> {
+    let is_work = |entry: &DirEntry| {
+        entry.file_name() != "config.yaml"
+            && entry.path().symlink_metadata().is_ok_and(|file| file.is_file() && file.uid() == 0)
+    };
+    WalkDir::new(folder).into_iter().flatten().find(is_work).map(DirEntry::into_path)
 }
 
 fn switch_to(uid: Uid, gid: Gid) -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ use anyhow::{Context as _, anyhow, ensure};
 use super::arguments::ImageCommand;
 use super::output::{self, say};
 use super::reports;
-use crate::hermes::Profile;
+use crate::hermes::Root;
 use crate::lease::Request;
 use crate::os::side_by_side;
 use crate::screen::{Error, Screen};
@@ -38,10 +38,10 @@ pub(super) fn stop(screen: &Screen, force: bool, forget: bool) -> anyhow::Result
 }
 
 /// Side by side, since the machine that is going down may not wait long.
-pub(super) fn shut_down(own: &Profile) -> anyhow::Result<()> {
-    let mut profiles = own.root().profiles();
-    profiles.retain(|profile| profile.home() != own.home());
-    profiles.push(own.clone());
+pub(super) fn shut_down(root: &Root) -> anyhow::Result<()> {
+    let mut profiles = root.profiles();
+    // `HERMES_HOME` may name a home that is none of the root's.
+    profiles.extend(root.select(None).ok().filter(|own| own.address().is_none()));
     let outcomes = side_by_side(&profiles, |profile| Screen::new(profile.clone()).shut_down());
     let mut failures = Vec::new();
     for (profile, outcome) in profiles.iter().zip(outcomes) {
@@ -63,7 +63,10 @@ pub(super) fn image(screen: &Screen, answer: ImageCommand) -> anyhow::Result<()>
         (false, _) => format!("keeping {}", switch.current_image),
         (true, true) => format!("switched to {}", switch.target_image),
         (true, false) => {
-            format!("set to {}; Hermes recreates the container when it next uses it", switch.target_image)
+            format!(
+                "set to {}; Hermes recreates the container when it next uses it (0.19.0 only once you have removed it)",
+                switch.target_image
+            )
         }
     };
     Ok(say!("{}: {}", screen.profile.name(), output::inert(&outcome))?)

@@ -59,7 +59,7 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
         Command::Start { container } => lifecycle::start(&screen()?, container.as_deref())?,
         Command::Image(answer) => lifecycle::image(&screen()?, answer)?,
         Command::Stop { force, forget } => lifecycle::stop(&screen()?, force, forget)?,
-        Command::Shutdown => lifecycle::shut_down(&screen()?.profile)?,
+        Command::Shutdown => lifecycle::shut_down(&root()?)?,
         Command::Health(flag) => serve::health(flag.listen)?,
         Command::Release { force } => lifecycle::release(&screen()?, force)?,
         Command::Status(format) => return reports::status(&screen()?, format),

@@ -61,6 +61,14 @@ fn under_another_init_a_flag_has_it_stop_the_screens_all_the_same() {
 }
 
 #[test]
+fn a_shutdown_stops_the_screens_though_the_active_profile_is_gone() {
+    let machine = Machine::started();
+    machine.write(machine.root.join("active_profile"), "gone");
+    machine.run("shutdown").ok();
+    machine.assert_nothing_runs();
+}
+
+#[test]
 fn started_as_root_it_hands_the_home_to_its_user_and_keeps_no_capability() {
     let mut machine = Machine::new();
     machine.variables.push(("BOTSCREEN_USER", "nobody".to_owned()));
@@ -88,6 +96,15 @@ fn a_home_that_is_someones_already_stays_theirs() {
     machine.sh("chown -R 4321:4321 /tmp/home");
     assert_has(&boot(&machine).1.proc_file("status"), "Uid:\t4321\t");
     assert_eq!(machine.sh("find /tmp/home ! -user 4321"), "");
+}
+
+#[test]
+fn a_home_that_root_has_used_is_not_given_away() {
+    let mut machine = Machine::new();
+    machine.variables.push(("BOTSCREEN_USER", "nobody".to_owned()));
+    machine.write(machine.root.join(".env"), "API_KEY=secret");
+    machine.run("--init list").fails(".hermes/.env is root's");
+    assert_eq!(machine.sh("find /tmp/home ! -user root"), "");
 }
 
 #[test]
