@@ -33,6 +33,7 @@ pub(super) enum Dialect {
 #[serde(default)]
 pub(super) struct Live {
     pub(super) id: String,
+    pub(super) message_count: usize,
     title: String,
     status: String,
 }
@@ -45,6 +46,10 @@ impl Live {
     /// Its agent is being built, as for its first message.
     pub(super) fn is_starting(&self) -> bool {
         self.status == "starting"
+    }
+
+    pub(super) async fn history(&self, connection: &mut Connection) -> Result<Snapshot> {
+        connection.call("session.history", json!({"session_id": self.id})).await
     }
 
     /// Asking does not take any session's stream.
@@ -134,7 +139,7 @@ impl Dialect {
     pub(super) async fn peek(self, connection: &mut Connection, profile: &str) -> Result<Vec<Row>> {
         let live = if self == Self::Canonical { None } else { Live::bot_chat(connection).await? };
         let snapshot = match live {
-            Some(live) => Some(connection.call("session.history", json!({"session_id": live.id})).await?),
+            Some(live) => Some(live.history(connection).await?),
             None => self.resume(connection, profile).await?,
         };
         Ok(snapshot.unwrap_or_default().messages)

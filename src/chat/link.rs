@@ -29,11 +29,18 @@ pub(super) struct Link {
     pub(super) connection: Connection,
     pub(super) dialect: Dialect,
     profile: String,
+    /// How many messages the chat had when we last asked.
+    message_count: usize,
 }
 
 impl Link {
     pub(super) async fn over(mut connection: Connection, profile: &str) -> Result<Self> {
-        Ok(Self { dialect: Dialect::of(&mut connection).await?, connection, profile: profile.to_owned() })
+        Ok(Self {
+            dialect: Dialect::of(&mut connection).await?,
+            connection,
+            profile: profile.to_owned(),
+            message_count: 0,
+        })
     }
 
     /// Subscribes, and brings `known` up to date.
@@ -107,11 +114,20 @@ impl Link {
     pub(super) async fn reconcile(&mut self, known: &mut Knowledge) -> Result<bool> {
         let live = Live::bot_chat(&mut self.connection).await?;
         self.catch_up(known).await?;
-        match live.filter(Live::is_busy) {
-            Some(live) if !live.is_starting() => self.has_stream(known).await,
-            None if known.is_busy() => self.attach(known).await.map(|()| true),
-            _ => Ok(true),
+        match live {
+            Some(live) if live.is_starting() => {}
+            Some(live) if live.is_busy() => return self.has_stream(known).await,
+            _ if known.is_busy() => self.attach(known).await?,
+            Some(live) if live.message_count != self.message_count => {
+                self.message_count = live.message_count;
+                // Another client has had a whole turn since we last asked.
+                if !self.has_stream(known).await? {
+                    known.transcript.restore(&live.history(&mut self.connection).await?);
+                }
+            }
+            _ => {}
         }
+        Ok(true)
     }
 
     /// With the same `id`, a canonical gateway takes the message only once.

@@ -37,6 +37,8 @@ pub(crate) enum Error {
     Launch(String),
     #[error("Hermes's gateway is down: {0}")]
     Down(String),
+    #[error("Hermes's gateway is down: none runs for the profile {0:?}")]
+    NoneRuns(String),
     #[error(
         "Hermes's gateway refuses our token; set HERMES_DASHBOARD_SESSION_TOKEN to its own, here or in the profile's .env"
     )]

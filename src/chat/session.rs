@@ -267,7 +267,7 @@ impl Session {
         let (link, is_attached) = match &mut self.phase {
             Phase::Attached(link) => (&mut **link, true),
             _ => match self.link(Need::Running).await {
-                Err(Error::Down(_)) if !self.is_busy() => return Ok(false),
+                Err(Error::NoneRuns(_)) if !self.is_busy() => return Ok(false),
                 link => (spare.insert(link?), false),
             },
         };

@@ -1,6 +1,8 @@
 //! Chats with the real Hermes 0.19.0, over RPC and on the command line.
 
+use std::io::Write as _;
 use std::path::Path;
+use std::process::Stdio;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
@@ -128,6 +130,25 @@ fn a_card_that_another_client_has_overtaken_approves_nothing() {
 }
 
 #[test]
+fn a_turn_that_another_client_has_had_shows_up() {
+    let (machine, _site) = with_hermes(&["default"]);
+    hermes::run_gateway(&machine, "serve");
+    let server = Server::start(&machine);
+    let mut chat = Chat::open(&server, "default");
+    chat.ask("mine");
+    // Frozen, the server cannot happen to ask in the middle of the turn.
+    server.process().signal(Signal::SIGSTOP);
+    let (mut other, session) = intruder();
+    other.call("prompt.submit", json!({"session_id": session, "text": "theirs"}));
+    other.event("message.complete", |done| done["text"] == "default-model: theirs");
+    wait_until("Hermes to be idle", || {
+        other.call("session.active_list", json!({}))["sessions"][0]["status"] == "idle"
+    });
+    server.process().signal(Signal::SIGCONT);
+    chat.wait_for_text("default-model: theirs");
+}
+
+#[test]
 fn a_dropped_link_loses_no_text_and_a_restarted_gateway_is_found_again() {
     let (mut machine, site) = with_hermes(&["default"]);
     let gateway = hermes::run_gateway(&machine, "serve");
@@ -228,6 +249,47 @@ fn the_command_line_streams_asks_on_a_terminal_and_denies_without_one() {
     crate::fixture::Outcome::from(slow.wait_with_output().unwrap()).fails("[interrupted]");
     site.release();
     machine.run("chat send FAIL").fails("no model");
+}
+
+#[test]
+fn two_commands_at_once_start_one_gateway() {
+    let mut machine = Machine::new();
+    hermes::install_scripted(&mut machine, "intermediate");
+    // The one start that is allowed waits until both commands have found that no gateway runs.
+    machine.sh("mv /tmp/bin/hermes /tmp/hermes");
+    let start = "[ \"$3\" != serve ] || { echo >>/tmp/starts; until [ -e /tmp/go ]; do sleep 0.05; done; }";
+    machine.script("hermes", &format!("{start}\nexec /tmp/hermes \"$@\""));
+    let server = Server::start(&machine);
+    std::thread::scope(|scope| {
+        let viewer = scope.spawn(|| Chat::open(&server, "default"));
+        wait_until("the first start", || machine.read("/tmp/starts") == "\n");
+        let command = machine.command("chat history").begin();
+        let files = format!("ls -l /proc/{}/fd || true", command.id());
+        wait_until("the second to queue", || machine.sh(&files).contains("gateway-default.lock"));
+        machine.write("/tmp/go", "");
+        crate::fixture::Outcome::from(command.wait_with_output().unwrap()).ok();
+        viewer.join().unwrap();
+    });
+    assert_eq!(machine.read("/tmp/starts"), "\n");
+}
+
+#[test]
+fn a_gateway_that_does_not_answer_is_not_taken_for_an_idle_one() {
+    let mut machine = Machine::new();
+    hermes::install_scripted(&mut machine, "intermediate");
+    hermes::run_gateway(&machine, "serve").signal(Signal::SIGSTOP);
+    machine.run("chat interrupt").fails("does not answer");
+}
+
+#[test]
+fn a_signal_ends_the_wait_for_a_message_on_stdin() {
+    let machine = Machine::new();
+    let mut command = machine.command("chat send -").stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = command.stdin.take().unwrap();
+    // More than a pipe holds, so the command is reading by the time that this returns.
+    input.write_all(&vec![b'x'; 1 << 20]).unwrap();
+    machine.only("botscreen").signal(Signal::SIGTERM);
+    wait_until("the command to end", || command.try_wait().unwrap().is_some());
 }
 
 #[test]

@@ -129,6 +129,21 @@ fn uploads_and_other_sockets_cross_with_hermes_token_in_place_of_ours() {
 }
 
 #[test]
+fn a_gateway_whose_token_is_unknown_is_not_blamed_on_the_client() {
+    let mut machine = Machine::new();
+    hermes::install(&mut machine, &["default"]);
+    machine.program("hermes").args(["serve", "--host", "127.0.0.1", "--port", "9119"]).detach();
+    wait_until("the gateway", || std::net::TcpStream::connect(hermes::ADDRESS).is_ok());
+    for front in [FRONT, "--gateway auto"] {
+        let server = Server::start_with(&machine, front);
+        let (status, body) = server.get("/api/sessions", &AUTHORIZED);
+        assert_eq!(status, 502);
+        assert_has(&body, "set HERMES_DASHBOARD_SESSION_TOKEN");
+        server.kill();
+    }
+}
+
+#[test]
 fn a_canonical_gateway_is_found_anew_with_each_port_and_ticket() {
     let mut machine = Machine::new();
     hermes::install_scripted(&mut machine, "canonical");

@@ -8,34 +8,40 @@ use procfs::net::{TcpNetEntry, TcpState};
 use url::Url;
 
 use super::{Gateway, TOKEN_VARIABLE, control};
+use crate::chat::{Error, Result};
 use crate::hermes::{Profile, Variables};
 use crate::os::{self, process::Process};
 
 /// One that serves the dashboard's page comes first, so that the chat and the page share their sessions.
-pub(super) async fn find(profile: &Profile) -> Option<Gateway> {
+/// The error tells of one that may be the profile's and cannot be used.
+pub(super) async fn find(profile: &Profile) -> Result<Option<Gateway>> {
     for folder in [profile.home(), profile.root().path()] {
         if let Some(gateway) = control::identify(folder, profile).await {
-            return Some(gateway);
+            return Ok(Some(gateway));
         }
     }
     let mut servers: Vec<_> =
         os::blocking(|| Process::all().filter_map(|process| Some((role(&process)?, process))).collect())
             .await;
     servers.sort_by_key(|(role, _)| *role != "dashboard");
+    let mut outcome = Ok(None);
     for (_, process) in servers {
-        if let Some(gateway) = of_process(&process, profile).await {
-            return Some(gateway);
+        match of_process(&process, profile).await {
+            Ok(Some(gateway)) => return Ok(Some(gateway)),
+            Ok(None) => {}
+            Err(error) => outcome = Err(error),
         }
     }
-    None
+    outcome
 }
 
-/// The gateway in a process, if it serves this profile and we can learn its token.
-pub(super) async fn of_process(process: &Process, profile: &Profile) -> Option<Gateway> {
+/// The gateway in a process, if it serves this profile.
+pub(super) async fn of_process(process: &Process, profile: &Profile) -> Result<Option<Gateway>> {
     let (sockets, us) = (process.sockets(), nix::unistd::geteuid().as_raw());
     let listens = |socket: &TcpNetEntry| {
         socket.state == TcpState::Listen && socket.uid == us && sockets.contains(&socket.inode)
     };
+    let mut outcome = Ok(None);
     for mut address in tcp_sockets()
         .await
         .into_iter()
@@ -46,19 +52,30 @@ pub(super) async fn of_process(process: &Process, profile: &Profile) -> Option<G
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        let mut gateway =
-            Gateway { base: Url::parse(&format!("http://{address}/")).ok()?, token: None, control: None };
-        if gateway.home().await.ok().flatten().is_some_and(|home| profile.is_at(&home)) {
-            // In the order in which Hermes itself decides.
-            let set = Variables::load(profile.home()).ok()?.in_file(TOKEN_VARIABLE);
-            let set = set
-                .or_else(|| process.variable(TOKEN_VARIABLE)?.into_string().ok())
-                .filter(|token| !token.is_empty());
-            gateway.token = Some(if let Some(token) = set { token } else { token_in_page(&gateway).await? });
-            return Some(gateway);
+        let base = Url::parse(&format!("http://{address}/")).map_err(Error::down)?;
+        let mut gateway = Gateway { base, token: None, control: None };
+        match gateway.home().await {
+            Ok(Some(home)) if profile.is_at(&home) => {
+                gateway.token = Some(token_of(process, &gateway, profile).await?);
+                return Ok(Some(gateway));
+            }
+            Ok(_) => {}
+            Err(error) => outcome = Err(error),
         }
     }
-    None
+    outcome
+}
+
+/// In the order in which Hermes itself decides.
+async fn token_of(process: &Process, gateway: &Gateway, profile: &Profile) -> Result<String> {
+    let set = Variables::load(profile.home())?.in_file(TOKEN_VARIABLE);
+    match set
+        .or_else(|| process.variable(TOKEN_VARIABLE)?.into_string().ok())
+        .filter(|token| !token.is_empty())
+    {
+        Some(token) => Ok(token),
+        None => token_in_page(gateway).await.ok_or(Error::Unauthorized),
+    }
 }
 
 /// Says whether any client is connected to a port of this machine.

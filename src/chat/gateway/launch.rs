@@ -1,6 +1,7 @@
 //! Starting a bot's gateway, the way that the installed Hermes does.
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use crate::chat::{Error, Result};
 use crate::hermes::{Profile, program};
 use crate::os::process::Process;
 use crate::os::sys::Spawn as _;
-use crate::os::{self, Step};
+use crate::os::{self, Step, file};
 
 const PATIENCE: Duration = Duration::from_mins(1);
 
@@ -22,6 +23,14 @@ const PATIENCE: Duration = Duration::from_mins(1);
 const BAD_USAGE: i32 = 2;
 
 const QUOTED_LINES: usize = 8;
+
+/// Until the file is closed, no other process of ours starts a gateway for this profile. Two would scramble its chat.
+pub(super) async fn take_turn(profile: &Profile) -> Result<File> {
+    let folder = profile.root().own_folder();
+    file::create_private_dir(&folder)?;
+    let lock = folder.join(format!("gateway-{}.lock", profile.name()));
+    Ok(os::blocking(move || file::lock(&lock, 2 * PATIENCE)).await?)
+}
 
 /// Gives the gateway, and its process if that is one which we have started.
 pub(super) async fn start(profile: &Profile, with_page: bool) -> Result<(Gateway, Option<Process>)> {
@@ -91,7 +100,7 @@ async fn standalone(profile: &Profile, with_page: bool) -> Result<(Gateway, Opti
         if line.starts_with("HERMES_") && line.contains("_READY port=") {
             let process = child.id().and_then(|pid| listener(pid.cast_signed()));
             let gateway = match &process {
-                Some(process) => discovery::of_process(process, profile).await,
+                Some(process) => discovery::of_process(process, profile).await?,
                 None => None,
             };
             let gateway =

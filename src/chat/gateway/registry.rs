@@ -83,22 +83,23 @@ impl Gateways {
                     Variables::load(profile.home())?.get(TOKEN_VARIABLE).filter(|token| !token.is_empty());
                 Ok(Gateway { base: base.clone(), token, control: None })
             }
-            Some((Front::Auto, profile)) => discovery::find(profile).await.ok_or_else(|| none_runs(profile)),
+            Some((Front::Auto, profile)) => discovery::find(profile).await?.ok_or_else(|| none_runs(profile)),
             None => Err(Error::down("none was given with --gateway")),
         }
     }
 
     /// A gateway that serves this profile as its own.
     pub(in crate::chat) async fn of(self: &Arc<Self>, profile: &Profile, need: Need) -> Result<Gateway> {
-        let running = match self.front_of(profile).await? {
-            Some(front) => Some(front),
-            None => discovery::find(profile).await,
-        };
-        match running {
-            Some(gateway) if need != Need::Page || gateway.serves_page().await => return Ok(gateway),
-            Some(pageless) => self.make_way(&pageless).await?,
-            None if need == Need::Running => return Err(none_runs(profile)),
-            None => {}
+        let mut turn = None;
+        loop {
+            match self.running(profile, need).await? {
+                Some(gateway) if need != Need::Page || gateway.serves_page().await => return Ok(gateway),
+                None if need == Need::Running => return Err(none_runs(profile)),
+                // Another process may have started one by the time that it is our turn.
+                _ if turn.is_none() => turn = Some(launch::take_turn(profile).await?),
+                Some(pageless) => break self.make_way(&pageless).await?,
+                None => break,
+            }
         }
         let (gateway, process) = launch::start(profile, need == Need::Page).await?;
         if let Some(process) = process.map(Arc::new) {
@@ -121,6 +122,18 @@ impl Gateways {
         futures_util::future::join_all(started.iter().map(|(gateway, _)| is_working(gateway)))
             .await
             .contains(&true)
+    }
+
+    async fn running(&self, profile: &Profile, need: Need) -> Result<Option<Gateway>> {
+        if let Some(front) = self.front_of(profile).await? {
+            return Ok(Some(front));
+        }
+        match discovery::find(profile).await {
+            // One that made up its token has no client, and one that is silent may be another profile's.
+            Err(Error::Unauthorized) => Ok(None),
+            Err(Error::Down(_)) if need != Need::Running => Ok(None),
+            found => found,
+        }
     }
 
     /// Stops a gateway of ours, for one with a page to replace it. Two would each keep their own memory of one chat.
@@ -184,5 +197,5 @@ async fn stop(process: Arc<Process>) {
 }
 
 fn none_runs(profile: &Profile) -> Error {
-    Error::Down(format!("none runs for the profile {:?}", profile.name()))
+    Error::NoneRuns(profile.name().to_owned())
 }

@@ -15,7 +15,13 @@ use crate::chat::{self, Block, Chats, Level};
 use crate::hermes::Profile;
 use crate::os;
 
-pub(super) fn run(profile: &Profile, command: ChatCommand) -> anyhow::Result<ExitCode> {
+pub(super) fn run(profile: &Profile, mut command: ChatCommand) -> anyhow::Result<ExitCode> {
+    // Read before any signal is caught, so that one can end the wait.
+    if let ChatCommand::Send { text } = &mut command
+        && *text == ["-"]
+    {
+        *text = vec![std::io::read_to_string(std::io::stdin())?];
+    }
     let runtime = os::runtime()?;
     // A gateway that has to be started lasts as long as the command.
     let chats = Chats::new(Gateways::new(None, Duration::from_hours(24)));
@@ -74,9 +80,6 @@ async fn dispatch(chats: &Chats, profile: &Profile, command: ChatCommand) -> any
             for block in chats.history(profile).await? {
                 say!("{}\n", describe(&block))?;
             }
-        }
-        ChatCommand::Send { text } if text == ["-"] => {
-            return reply::converse(chats, profile, std::io::read_to_string(std::io::stdin())?).await;
         }
         ChatCommand::Send { text } => return reply::converse(chats, profile, text.join(" ")).await,
         ChatCommand::Interrupt => {

@@ -136,7 +136,9 @@ impl<'a> Printer<'a> {
     fn finish(&mut self) -> anyhow::Result<ExitCode> {
         self.end_line()?;
         match self.blocks[self.first..].last() {
-            None => bail!("the gateway has no reply on record; it may have lost the turn in a restart"),
+            None => bail!(
+                "the gateway has no reply on record; another client's message or a restart may have ended the turn"
+            ),
             Some(Block::Notice { level: Level::Error | Level::Interrupted, .. }) => Ok(ExitCode::FAILURE),
             Some(_) => Ok(ExitCode::SUCCESS),
         }

@@ -8,6 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::{forward, gateway_is_down};
+use crate::chat;
 use crate::server::App;
 use crate::server::access::Credential;
 
@@ -40,6 +41,10 @@ pub(in crate::server) async fn divert(State(app): State<Arc<App>>, request: Requ
         match async { forward(&app.chats.gateways.front().await?, request, std::future::pending()).await }
             .await
         {
+            // The client's token was right, so it is ours that Hermes refuses.
+            Ok(response) if response.status() == StatusCode::UNAUTHORIZED => {
+                gateway_is_down(&chat::Error::Unauthorized)
+            }
             Ok(response) => return response,
             Err(error) => gateway_is_down(&error),
         }
