@@ -234,8 +234,10 @@ fn during_a_takeover_every_tool_is_refused_and_afterwards_the_agent_is_told_to_l
     for action in actions.split(' ') {
         mcp.computer(action, everything.clone()).fails("human_has_control");
     }
-    for tool in ["list_windows", "focus_window", "open_url"] {
-        mcp.call(tool, json!({"id": 1})).fails("human_has_control");
+    for (tool, arguments) in
+        [("list_windows", json!({})), ("focus_window", json!({"id": 1})), ("open_url", json!({}))]
+    {
+        mcp.call(tool, arguments).fails("human_has_control");
     }
     assert_eq!(
         (witness.take().as_str(), &mcp.call("screen_status", json!({})).json()["control"]),

@@ -146,14 +146,15 @@ fn a_link_that_asks_for_thumbnails_and_reads_none_holds_up_no_others() {
 
 #[test]
 fn connects_and_restarts_leave_no_descriptor_task_or_process_behind() {
-    let machine = Machine::started();
+    let machine = Machine::new();
     let server = Server::start(&machine);
     let mut rpc = server.rpc();
+    // Counted with the screen stopped. The descriptors that watch a keeper come and go with each look at its status.
     let mut cycle = |connects: usize| {
+        rpc.call("display.start", json!({}));
         (0..connects).for_each(|index| Viewer::watching(&server).close((index % 2 == 0).then_some(1000)));
         rpc.call("display.stop", json!({}));
         assert_eq!(machine.processes().len(), 1);
-        rpc.call("display.start", json!({}));
     };
     cycle(1);
     let census = || (server.process().descriptors(), server.metric("server_tasks"));
