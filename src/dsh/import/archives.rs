@@ -57,11 +57,14 @@ pub(super) fn read(path: &Path, ledger: &Ledger, walker: &mut Walker) -> rusqlit
     let key = path.to_string_lossy();
     let mut mark = ledger.mark(&key)?.unwrap_or_default();
     if mark.stamp != stamp {
-        if let Err(error) = advance(path, &mut mark, ledger, walker) {
+        let outcome = advance(path, &mut mark, ledger, walker);
+        // The system's refusal may pass with no change to the file.
+        let may_pass = outcome.as_ref().is_err_and(|error| error.raw_os_error().is_some());
+        if let Err(error) = outcome {
             mark.damage =
                 Some(error.downcast().map_or_else(|error| Ok(error.to_string()), Err::<_, rusqlite::Error>)?);
         }
-        mark.stamp = stamp;
+        mark.stamp = if may_pass { String::new() } else { stamp };
         ledger.set_mark(&key, &mark)?;
     }
     Ok(mark.damage.or(mark.flaw))

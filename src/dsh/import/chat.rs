@@ -11,7 +11,7 @@ use super::ledger::Pending;
 use crate::dsh::{Result, refuse};
 use crate::hermes::conversations::Conversations;
 use crate::hermes::memory::Store;
-use crate::hermes::{Profile, program};
+use crate::hermes::{Profile, program, provider};
 use crate::os::process::{self, Process, Signal};
 use crate::os::sys::Spawn as _;
 use crate::os::{self, Step as _};
@@ -25,6 +25,10 @@ const MAX_PROMPT: usize = 120 * 1024;
 /// Hermes exits with 0 whenever the model has said something, so that proves nothing. Its memory has to have gained
 /// an entry, and not just by another's hand.
 pub(super) fn distil(bot: &Profile, pending: &Pending, patience: Duration) -> Result<()> {
+    // Hermes counts a provider's tools as memory, and some of those fetch URLs or upload files.
+    if let Some(provider) = provider::name(bot.home())? {
+        refuse!("Hermes would offer it the tools of {provider} too (memory.provider)");
+    }
     let before = memory(bot)?;
     ask(bot, pending, patience)?;
     if memory(bot)?.iter().all(|entry| before.contains(entry))

@@ -102,7 +102,7 @@ impl Filing<'_> {
         let is_cut = new.chars().count() > cap;
         // Of a longer file, Hermes keeps the first 70 % and the last 20 % of the cap.
         let [head, tail] = [before, after].map(|own| own.chars().count());
-        if is_cut && head + tail <= cap && (head > cap / 10 * 7 || tail > cap / 10 * 2) {
+        if is_cut && (head > cap / 10 * 7 || tail > cap / 10 * 2) {
             refuse!(
                 "{} would pass {cap} characters, and Hermes may then cut its rules; context_file_max_chars raises that",
                 file.display()

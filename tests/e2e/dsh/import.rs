@@ -114,6 +114,17 @@ fn what_cannot_be_read_is_reported_for_as_long_as_it_lasts() {
 }
 
 #[test]
+fn an_archive_that_could_not_be_opened_is_tried_again() {
+    let mut machine = bare();
+    let archive = write("a/session.v4.jsonl.zstd", &facts(&[1]));
+    machine.become_user();
+    machine.sh(&format!("chown root {0}; chmod 600 {0}", archive.display()));
+    machine.run("dsh import").fails("Permission denied");
+    machine.as_root("botscreen").args(["dsh", "import"]).run().ok();
+    assert_eq!(kept(&machine), ["1"]);
+}
+
+#[test]
 fn summaries_do_not_push_a_projects_rules_out_of_sight_unannounced() {
     let machine = bare();
     let import = |number, text: &str| {
@@ -127,6 +138,9 @@ fn summaries_do_not_push_a_projects_rules_out_of_sight_unannounced() {
     machine.write(AGENTS, "A rule.\n".repeat(2000));
     let long = |number| format!("fact {number}\n{}", "word ".repeat(1000));
     assert_has(&import(3, &long(3)), "would pass 20000 characters");
+    // Hermes cuts this one already, but has seen its last rules so far.
+    machine.write(AGENTS, "A rule.\n".repeat(3000));
+    assert_has(&import(5, &long(5)), "would pass 20000 characters");
     machine.write(machine.root.join("config.yaml"), "context_file_max_chars: 50000");
     import(4, &long(4));
     assert_eq!(kept(&machine), ["4"]);

@@ -34,6 +34,11 @@ fn hermes_distils_a_summary_with_the_memory_tool_alone_or_it_goes_into_a_file() 
             (1, &json!("memory"))
         );
     }
+
+    machine.write(machine.root.join("config.yaml"), "memory: {provider: holographic}");
+    archive(3, "A provider has tools of its own.");
+    assert_has(&machine.run("dsh import --mode chat").stderr, "the tools of holographic");
+    assert_has(&machine.read(AGENTS), "tools of its own");
 }
 
 #[test]
