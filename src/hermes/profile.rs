@@ -140,7 +140,7 @@ impl Root {
         Self::of(&given.or_else(usual_root).ok_or(ProfileError::Homeless)?)
     }
 
-    fn of(home: &Path) -> Result<Self, ProfileError> {
+    pub(crate) fn of(home: &Path) -> Result<Self, ProfileError> {
         let home = std::path::absolute(home).step("find", home)?;
         let profiles = home.parent().filter(|parent| parent.ends_with("profiles"));
         let path = usual_root()

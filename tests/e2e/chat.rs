@@ -252,33 +252,38 @@ fn the_command_line_streams_asks_on_a_terminal_and_denies_without_one() {
 }
 
 #[test]
-fn two_commands_at_once_start_one_gateway() {
-    let mut machine = Machine::new();
-    hermes::install_scripted(&mut machine, "intermediate");
+fn two_commands_at_once_share_one_gateway() {
+    let (machine, _site) = with_hermes(&["default"]);
     // The one start that is allowed waits until both commands have found that no gateway runs.
     machine.sh("mv /tmp/bin/hermes /tmp/hermes");
     let start = "[ \"$3\" != serve ] || { echo >>/tmp/starts; until [ -e /tmp/go ]; do sleep 0.05; done; }";
     machine.script("hermes", &format!("{start}\nexec /tmp/hermes \"$@\""));
-    let server = Server::start(&machine);
-    std::thread::scope(|scope| {
-        let viewer = scope.spawn(|| Chat::open(&server, "default"));
-        wait_until("the first start", || machine.read("/tmp/starts") == "\n");
-        let command = machine.command("chat history").begin();
-        let files = format!("ls -l /proc/{}/fd || true", command.id());
-        wait_until("the second to queue", || machine.sh(&files).contains("gateway-default.lock"));
-        machine.write("/tmp/go", "");
+    let first = machine.command("chat history").begin();
+    wait_until("the first start", || machine.read("/tmp/starts") == "\n");
+    let second = machine.command("chat send hello").begin();
+    let files = format!("ls -l /proc/{}/fd || true", second.id());
+    wait_until("the second to queue", || machine.sh(&files).contains("gateway-default.lock"));
+    machine.write("/tmp/go", "");
+    for command in [second, first] {
         crate::fixture::Outcome::from(command.wait_with_output().unwrap()).ok();
-        viewer.join().unwrap();
-    });
-    assert_eq!(machine.read("/tmp/starts"), "\n");
+    }
+    assert_eq!((machine.read("/tmp/starts").as_str(), hermes::gateways(&machine)), ("\n", vec![]));
 }
 
 #[test]
-fn a_gateway_that_does_not_answer_is_not_taken_for_an_idle_one() {
+fn a_gateway_that_does_not_answer_is_named_to_its_own_bot_alone() {
     let mut machine = Machine::new();
     hermes::install_scripted(&mut machine, "intermediate");
-    hermes::run_gateway(&machine, "serve").signal(Signal::SIGSTOP);
-    machine.run("chat interrupt").fails("does not answer");
+    machine.configure("other", "");
+    let gateway = hermes::run_gateway(&machine, "serve");
+    gateway.signal(Signal::SIGSTOP);
+    let [interrupt, send, other] = ["chat interrupt", "chat send hello", "-p other chat interrupt"]
+        .map(|command| machine.command(command).begin())
+        .map(|command| crate::fixture::Outcome::from(command.wait_with_output().unwrap()));
+    for own in [interrupt, send] {
+        own.fails(&format!("does not answer (process {})", gateway.pid));
+    }
+    assert_has(&other.ok(), "no turn");
 }
 
 #[test]

@@ -2,18 +2,18 @@
 //! proves that a port is our own user's Hermes before any token goes to it.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use procfs::net::{TcpNetEntry, TcpState};
 use url::Url;
 
 use super::{Gateway, TOKEN_VARIABLE, control};
 use crate::chat::{Error, Result};
-use crate::hermes::{Profile, Variables};
+use crate::hermes::{Profile, Root, Variables};
 use crate::os::{self, process::Process};
 
 /// One that serves the dashboard's page comes first, so that the chat and the page share their sessions.
-/// The error tells of one that may be the profile's and cannot be used.
+/// The error tells of one that is the profile's and cannot be used.
 pub(super) async fn find(profile: &Profile) -> Result<Option<Gateway>> {
     for folder in [profile.home(), profile.root().path()] {
         if let Some(gateway) = control::identify(folder, profile).await {
@@ -59,11 +59,22 @@ pub(super) async fn of_process(process: &Process, profile: &Profile) -> Result<O
                 gateway.token = Some(token_of(process, &gateway, profile).await?);
                 return Ok(Some(gateway));
             }
-            Ok(_) => {}
-            Err(error) => outcome = Err(error),
+            Err(Error::Down(cause)) if was_started_for(process, profile) => {
+                outcome = Err(Error::Down(format!("{cause} (process {})", process.pid())));
+            }
+            _ => {}
         }
     }
     outcome
+}
+
+/// For a Hermes that does not say whose it is.
+fn was_started_for(process: &Process, profile: &Profile) -> bool {
+    let usual = || Some(Path::new(&process.variable("HOME")?).join(".hermes"));
+    let home = process.variable("HERMES_HOME").map(PathBuf::from).or_else(usual);
+    let name = process.arguments().into_iter().skip_while(|word| word != "-p" && word != "--profile").nth(1);
+    let theirs = home.and_then(|home| Root::of(&home).ok()?.select(name.as_deref()).ok());
+    theirs.is_some_and(|theirs| theirs.home() == profile.home())
 }
 
 /// In the order in which Hermes itself decides.

@@ -92,7 +92,7 @@ impl Gateways {
     pub(in crate::chat) async fn of(self: &Arc<Self>, profile: &Profile, need: Need) -> Result<Gateway> {
         let mut turn = None;
         loop {
-            match self.running(profile, need).await? {
+            match self.running(profile).await? {
                 Some(gateway) if need != Need::Page || gateway.serves_page().await => return Ok(gateway),
                 None if need == Need::Running => return Err(none_runs(profile)),
                 // Another process may have started one by the time that it is our turn.
@@ -116,6 +116,10 @@ impl Gateways {
         futures_util::future::join_all(started.into_iter().map(|(_, process)| stop(process))).await;
     }
 
+    pub(crate) async fn has_started_one(&self) -> bool {
+        !self.started.lock().await.is_empty()
+    }
+
     /// Says whether a turn is under way in a gateway that we have started, whoever's turn it is.
     pub(crate) async fn are_working(&self) -> bool {
         let started = self.started.lock().await.clone();
@@ -124,14 +128,13 @@ impl Gateways {
             .contains(&true)
     }
 
-    async fn running(&self, profile: &Profile, need: Need) -> Result<Option<Gateway>> {
+    async fn running(&self, profile: &Profile) -> Result<Option<Gateway>> {
         if let Some(front) = self.front_of(profile).await? {
             return Ok(Some(front));
         }
         match discovery::find(profile).await {
-            // One that made up its token has no client, and one that is silent may be another profile's.
+            // One that made up its token has no client, and so is in nobody's way.
             Err(Error::Unauthorized) => Ok(None),
-            Err(Error::Down(_)) if need != Need::Running => Ok(None),
             found => found,
         }
     }

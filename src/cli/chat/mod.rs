@@ -3,6 +3,7 @@
 mod ask;
 mod reply;
 
+use std::fs::File;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use super::output::{self, inert, printable, say};
 use crate::chat::gateway::Gateways;
 use crate::chat::{self, Block, Chats, Level};
 use crate::hermes::Profile;
-use crate::os;
+use crate::os::{self, Step as _, file};
 
 pub(super) fn run(profile: &Profile, mut command: ChatCommand) -> anyhow::Result<ExitCode> {
     // Read before any signal is caught, so that one can end the wait.
@@ -22,6 +23,7 @@ pub(super) fn run(profile: &Profile, mut command: ChatCommand) -> anyhow::Result
     {
         *text = vec![std::io::read_to_string(std::io::stdin())?];
     }
+    let company = if matches!(command, ChatCommand::List(_)) { None } else { Some(join_company(profile)?) };
     let runtime = os::runtime()?;
     // A gateway that has to be started lasts as long as the command.
     let chats = Chats::new(Gateways::new(None, Duration::from_hours(24)));
@@ -31,7 +33,9 @@ pub(super) fn run(profile: &Profile, mut command: ChatCommand) -> anyhow::Result
             (signal(SignalKind::interrupt())?, matches!(command, ChatCommand::Send { .. }));
         let work = async {
             let outcome = dispatch(&chats, profile, command).await;
-            see_out(&chats).await;
+            if let Some(company) = &company {
+                see_out(&chats, company).await;
+            }
             outcome
         };
         // In a turn, the first Ctrl+C only interrupts it.
@@ -53,10 +57,21 @@ pub(super) fn run(profile: &Profile, mut command: ChatCommand) -> anyhow::Result
     outcome
 }
 
-/// Another client may have found the gateway that we started, and must not lose its turn to our exit.
-async fn see_out(chats: &Chats) {
+/// A lock that every command shares while it may need the profile's gateway.
+fn join_company(profile: &Profile) -> os::Result<File> {
+    let folder = profile.root().own_folder();
+    file::create_private_dir(&folder)?;
+    let path = folder.join(format!("chat-{}.lock", profile.name()));
+    file::private().open(&path).and_then(|lock| lock.lock_shared().map(|()| lock)).step("lock", path)
+}
+
+/// Another client may have found the gateway that we started, and must not lose it to our exit.
+async fn see_out(chats: &Chats, company: &File) {
     let mut checks = 0;
-    while chats.gateways.are_working().await {
+    while chats.gateways.has_started_one().await {
+        if !chats.gateways.are_working().await && company.try_lock().is_ok() {
+            return;
+        }
         checks += 1;
         if checks == 4 {
             eprintln!(
