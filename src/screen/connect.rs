@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Result, Screen};
+use super::{Error, Result, Screen};
 use crate::browser::endpoint;
+use crate::hermes::section::switch;
 use crate::hermes::yaml::Node;
 use crate::hermes::{ConfigFile, Edit, TERMINAL_VARIABLES, Variables};
 use crate::os::{Step, file};
@@ -12,44 +13,35 @@ use crate::os::{Step, file};
 const SERVER: (&str, &str) = ("mcp_servers", "botscreen");
 const BROWSER: (&str, &str) = ("browser", "cdp_url");
 
-/// With `--auto-start`, a bot whose screen is stopped gets its browser back by using any tool.
-const COMMAND: [&str; 2] = ["mcp", "--auto-start"];
-const HOME: &str = "HERMES_HOME";
-
 /// The user's own entries that ours replaced.
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
     edits: Vec<Edit>,
 }
 
-impl Record {
-    fn edit_of(&self, key: &str) -> Option<&Edit> {
-        self.edits.iter().find(|edit| edit.key == key)
-    }
-
-    /// A server that we wrote stays ours whatever the user changes in it.
-    fn is_ours(&self, config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
-        looks_ours(config, entry)
-            || (entry == SERVER && self.edit_of(key).is_some() && config.entry(section, key).is_some())
-    }
-}
-
-/// Judged by the file alone, since a cloned profile has the entries and no record of them.
-fn looks_ours(config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
+/// Judged by the file alone, since a cloned profile has the entries and no record of them. A server is known by
+/// the variables that it has passed on, which one written by hand lacks.
+fn is_ours(config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
     let Some(found) = config.entry(section, key) else { return false };
     if entry == BROWSER {
         return found.text().is_some_and(|url| url.ends_with(endpoint::BROWSER_PATH));
     }
-    let arguments: Vec<_> = found["args"].items().iter().filter_map(Node::text).collect();
-    arguments.ends_with(&COMMAND) && found["env"][HOME].text().is_some()
+    TERMINAL_VARIABLES.iter().any(|name| found["env"][name].text() == Some(&Variables::reference(name)))
 }
 
-/// Otherwise a bot whose sandbox is set by an exported variable would get its screen on the host.
-fn pass_on_terminal(config: &ConfigFile, server: &mut Value) {
-    let present = config.entry(SERVER.0, SERVER.1).unwrap_or(Node::Null);
+/// Fits our server to the entry that is there, whose other fields stay.
+fn fit(server: &mut Value, present: &Node) -> Result<()> {
+    let is_off = present["enabled"].text().and_then(switch) == Some(false);
+    if let Some(field) = present["url"].text().map(|_| "url").or(is_off.then_some("enabled")) {
+        return Err(Error::Impossible(format!(
+            "mcp_servers.botscreen.{field} in config.yaml would keep Hermes from running botscreen; remove that line"
+        )));
+    }
+    // Otherwise a bot whose sandbox is set by an exported variable would get its screen on the host.
     for name in TERMINAL_VARIABLES.into_iter().filter(|name| present["env"][name] == Node::Null) {
         server["env"][name] = Variables::reference(name).into();
     }
+    Ok(())
 }
 
 impl Screen {
@@ -60,12 +52,12 @@ impl Screen {
         let mut changes = Vec::new();
         for (entry @ (section, key), mut value) in self.hermes_settings(endpoint::port(&self.profile)?)? {
             if entry == SERVER {
-                pass_on_terminal(&config, &mut value);
+                fit(&mut value, &config.entry(section, key).unwrap_or(Node::Null))?;
             }
             if config.has(section, key, &value) {
                 continue;
             }
-            let was_ours = record.is_ours(&config, entry);
+            let was_ours = is_ours(&config, entry);
             let edit = config.set(section, key, &value)?;
             changes.push(format!("{section}.{key}: {value}"));
             if !was_ours {
@@ -80,13 +72,14 @@ impl Screen {
         Ok(changes)
     }
 
-    /// Returns the settings that are put back. A `cdp_url` that the user has changed since is left alone.
+    /// Returns the settings that are put back. An entry that the user has replaced since is left alone.
     pub(crate) fn disconnect_hermes(&self, dry_run: bool) -> Result<Vec<String>> {
         let mut config = ConfigFile::open(self.profile.home())?;
         let (record, mut changes) = (self.connection(), Vec::new());
         for entry @ (section, key) in [BROWSER, SERVER] {
-            if record.is_ours(&config, entry) {
-                config.undo(record.edit_of(key).unwrap_or(&Edit::addition(section, key)))?;
+            if is_ours(&config, entry) {
+                let edit = record.edits.iter().find(|edit| edit.key == key);
+                config.undo(edit.unwrap_or(&Edit::addition(section, key)))?;
                 changes.push(format!("{section}.{key}"));
             }
         }
@@ -107,7 +100,7 @@ impl Screen {
         settings.into_iter().any(|(entry @ (section, key), mut value)| {
             // Any copy of the program will do.
             value.as_object_mut().map(|server| server.remove("command"));
-            looks_ours(&config, entry) && !config.has(section, key, &value)
+            is_ours(&config, entry) && !config.has(section, key, &value)
         })
     }
 
@@ -118,14 +111,15 @@ impl Screen {
     fn hermes_settings(&self, port: u16) -> Result<[((&'static str, &'static str), Value); 2]> {
         let program = std::env::current_exe().step("find", "/proc/self/exe")?;
         // Hermes passes on little of its environment, so the entry names the profile itself.
+        // With --auto-start, a bot whose screen is stopped gets its browser back by using any tool.
         let (home, arguments) = match self.profile.address() {
             Some(name) => (self.profile.root().path(), vec!["-p", name]),
             None => (self.profile.home(), Vec::new()),
         };
         let server = json!({
             "command": program.to_string_lossy(),
-            "args": ([arguments, COMMAND.to_vec()].concat()),
-            "env": {HOME: home.to_string_lossy()},
+            "args": ([arguments, vec!["mcp", "--auto-start"]].concat()),
+            "env": {"HERMES_HOME": home.to_string_lossy()},
         });
         // Given an HTTP URL, Hermes would fetch /json/version, and so launch the browser, whenever it starts.
         Ok([(SERVER, server), (BROWSER, endpoint::socket_url(port).into())])

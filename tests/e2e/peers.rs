@@ -190,16 +190,20 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
 fn a_server_entry_of_the_users_own_keeps_its_fields_and_is_never_removed() {
     let machine = Machine::new();
     let config = machine.home("default").join("config.yaml");
-    let original = "mcp_servers:\n  botscreen:\n    command: ssh\n    args: [box, botscreen, mcp]\n    env:\n      DOCKER_HOST: tcp://box";
+    let original = "mcp_servers:\n  botscreen:\n    command: botscreen\n    args: [mcp, --auto-start]\n    env:\n      HERMES_HOME: /x\n      DOCKER_HOST: tcp://box";
     machine.write(&config, original);
     assert!(!machine.run("status").stdout.contains("wired"));
     assert_has(&machine.run("connect hermes --undo").ok(), "Nothing to change");
 
     machine.run("connect hermes").ok();
-    assert_has(&machine.read(&config), "      DOCKER_HOST: tcp://box\n      HERMES_HOME: ");
+    assert_has(&machine.read(&config), "      DOCKER_HOST: tcp://box\n      SSH_AUTH_SOCK: ");
     assert!(!machine.run("status").stdout.contains("wired"));
     for _ in 0..2 {
         machine.run("connect hermes --undo").ok();
         assert_eq!(machine.read(&config), original);
+    }
+    for (line, field) in [("url: http://127.0.0.1:1/mcp", "url"), ("enabled: no", "enabled")] {
+        machine.write(&config, format!("{original}\n    {line}"));
+        machine.run("connect hermes").fails(&format!("botscreen.{field} in config.yaml"));
     }
 }
