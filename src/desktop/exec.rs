@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::process::Command;
 
 use rustix::fs::{FlockOperation, fcntl_lock};
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 use rustix::process::{FlockType, fcntl_getlk};
 
 use super::FOREIGN;
@@ -32,9 +33,13 @@ pub(crate) fn exec_failure(command: &Command, error: &io::Error) -> (String, u8)
 
 /// Puts off the idle stop until the returned file is closed. A POSIX record lock stays with this process when it
 /// becomes another program, and no child inherits it.
-pub(crate) fn mark_in_use(state: &StateDir) -> os::Result<File> {
+pub(crate) fn mark_in_use(state: &StateDir) -> os::Result<OwnedFd> {
+    /// Scripts reuse the low ones.
+    const LOWEST_DESCRIPTOR: i32 = 100;
     let path = state.exec_lock();
-    let lock = file::private().read(true).open(&path).step("open", &path)?;
+    // The first descriptor is closed before the lock is taken, since closing any would drop it.
+    let opened = file::private().read(true).open(&path).step("open", &path)?;
+    let lock = fcntl_dupfd_cloexec(opened, LOWEST_DESCRIPTOR).step("open", &path)?;
     fcntl_setfd(&lock, FdFlags::empty())
         .and_then(|()| fcntl_lock(&lock, FlockOperation::NonBlockingLockShared))
         .step("lock", path)?;

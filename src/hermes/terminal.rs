@@ -63,8 +63,11 @@ impl Placement {
     /// Follows the terminal. Only the keys of its backend are read.
     pub(super) fn of_terminal(mut terminal: Section<'_>) -> Result<Self, ConfigError> {
         const BACKEND: &str = "the name of a backend, such as local";
-        let backend = match terminal.take_exact("backend", BACKEND, text)? {
-            None => terminal.take_or_variable("env_type", "TERMINAL_ENV", BACKEND, text)?,
+        let in_file = terminal.take_exact("backend", BACKEND, text)?;
+        // Only some of Hermes's programs read this older key, so it cannot take a terminal out of a sandbox.
+        let older = terminal.take("env_type", BACKEND, text)?.filter(|backend| backend != "local");
+        let backend = match in_file.or(older) {
+            None => terminal.take_or_variable("backend", "TERMINAL_ENV", BACKEND, text)?,
             backend => backend,
         };
         Ok(Self::Sandbox(match backend.unwrap_or_default().to_lowercase().as_str() {

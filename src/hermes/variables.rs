@@ -17,12 +17,14 @@ impl Variables {
     pub(crate) fn load(home: &Path) -> os::Result<Self> {
         let path = home.join(".env");
         let text = file::read_text(&path, MAX_FILE)?.unwrap_or_default();
-        let is_garbled = |text: &String| text.contains(['\0', char::REPLACEMENT_CHARACTER]);
+        // UTF-16 spoils every name. A stray byte in a value matters only where that is one of our settings.
+        let is_garbled = |(name, value): (&String, &String)| {
+            let is_setting = ["AGENT_BROWSER_", "TERMINAL_"].iter().any(|prefix| name.starts_with(prefix));
+            name.contains('\0') || (is_setting && value.contains(char::REPLACEMENT_CHARACTER))
+        };
         let cause = match dotenv::parse(&text, |name| std::env::var(name).ok()) {
             None => format!("its values grow past {} MiB", dotenv::MAX_EXPANDED >> 20),
-            Some(all) if all.keys().chain(all.values()).any(is_garbled) => {
-                "it is not saved as UTF-8".to_owned()
-            }
+            Some(all) if all.iter().any(is_garbled) => "it is not saved as UTF-8".to_owned(),
             Some(all) => return Ok(Self(all)),
         };
         Err(io::Error::other(cause)).step("read", path)

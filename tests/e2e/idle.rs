@@ -65,7 +65,8 @@ fn a_viewer_of_a_still_picture_keeps_it_running_whoever_relays_it() {
 #[test]
 fn a_running_command_keeps_it_running_and_one_left_in_the_background_does_not() {
     let machine = Machine::started();
-    let script = "touch /tmp/began; until [ -e /tmp/done ]; do sleep 0.05; done; sleep 600 >&- 2>&- &";
+    let script =
+        "exec 3>&1; touch /tmp/began; until [ -e /tmp/done ]; do sleep 0.05; done; sleep 600 >&- 2>&- &";
     let mut command = machine.command("exec sh -c").arg(script).begin();
     wait_until("the command", || machine.state("/tmp/began").exists());
     assert_survives_an_hour(&machine);

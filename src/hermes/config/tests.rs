@@ -102,12 +102,15 @@ fn files_past_the_limits_are_refused() {
 }
 
 #[test]
-fn variables_in_another_encoding_are_refused_and_a_comment_is_not() {
+fn another_encoding_is_refused_where_it_would_change_a_setting() {
     let utf16: Vec<_> = "TERMINAL_ENV=docker\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for dotenv in [utf16.as_slice(), b"AGENT_BROWSER_PROFILE=/home/ren\xe9\n"] {
         assert!(load("", dotenv).unwrap_err().to_string().ends_with(".env: it is not saved as UTF-8"));
     }
-    assert_eq!(load("", b"# Ren\xe9\nTERMINAL_ENV=docker").unwrap().placement.backend(), Some("docker"));
+    assert_eq!(
+        load("", b"# \xe9\nNAME=Ren\xe9\nTERMINAL_ENV=docker").unwrap().placement.backend(),
+        Some("docker")
+    );
 }
 
 #[test]
@@ -122,6 +125,7 @@ fn a_sandboxed_terminal_takes_the_screen_with_it_unless_told_otherwise() {
         ("terminal: {backend: Docker}", "", Some("docker")),
         ("", "TERMINAL_ENV=docker", Some("docker")),
         ("terminal: {env_type: docker}", "", Some("docker")),
+        ("terminal: {env_type: local}", "TERMINAL_ENV=docker", Some("docker")),
         ("terminal: {backend: singularity}\nbot_desktop: {placement: terminal}", "", Some("singularity")),
         ("terminal: {backend: local}", "TERMINAL_ENV=docker", None),
         ("terminal: {backend: ssh}\nbot_desktop: {placement: gateway}", "", None),
