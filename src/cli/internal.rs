@@ -19,7 +19,12 @@ pub(super) fn run(role: Role) -> anyhow::Result<()> {
         Role::Anchor { screen, tenant } => tether::anchor::run(&screen, &tenant)?,
         Role::Identify { exact } => say!("{}", place::identity(exact)?)?,
         Role::Manual { folder } => clap_mangen::generate_to(Arguments::command(), folder)?,
-        Role::AwaitDesktop => Display::connect_here()?.await_desktop(&StateDir::here())?,
+        Role::AwaitDesktop => {
+            let display = Display::connect_here()?;
+            // Early, while few programs have a layout to read again.
+            display.empty_spare_keys()?;
+            display.await_desktop(&StateDir::here())?;
+        }
         Role::Gate { show, webgl } => gate::run(show, webgl)?,
         Role::DockIcon { keeper } => keeper::press_dock_icon(keeper),
         Role::Tidy => Display::connect_here()?.tidy()?,

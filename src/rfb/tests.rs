@@ -127,7 +127,10 @@ proptest! {
     fn the_holder_gets_everything_through(mut messages in messages()) {
         messages.insert(0, (true, vec![5, 0, 0, 0, 0, 0]));
         let stream = stream(&messages, &[]);
-        prop_assert_eq!(run(&stream, &[11], true).0.concat(), stream);
+        let mut output = run(&stream, &[11], true).0;
+        // The gate adds taps on Shift.
+        output.retain(|message| !matches!(message[..], [4, _, 0, 0, 0, 0, 0xff, 0xe1]));
+        prop_assert_eq!(output.concat(), stream);
     }
 }
 

@@ -181,11 +181,6 @@ fn i8_hundreds_of_han_characters_and_then_ascii_arrive_exactly() {
     let han: String = ('一'..).take(300).collect();
     let text = format!("{han} ASCII ~ok~ ÀßΩЖ🔑e\u{301}\nnext");
 
-    // A person has used up Xvnc's spare keys first.
-    let mut viewer = Viewer::holding(&Server::start(&machine));
-    viewer.type_text("абвгдежзийклмнопрстуфхцчшщ");
-    viewer.hand_back();
-
     mcp.call("open_url", json!({"url": format!("{SITE}/notes")})).ok();
     let mut page = DevTools::of(&machine).page("Notes");
     page.wait_until_ready_for_keys();

@@ -183,7 +183,7 @@ fn i6_extended_mouse_buttons_never_shift_the_framing() {
     holder.type_text("ok");
     assert_eq!(witness.take(), "[+8 5,5][-8 5,5]ok");
 
-    holder.type_text("абвгдежзийклмнопрстуфхцчшщ");
+    holder.type_text(&('一'..).take(150).collect::<String>());
     machine.run("stop --force").ok();
     assert!(!machine.run("logs").ok().to_lowercase().contains("keysym"));
 }
@@ -219,9 +219,30 @@ fn i7_a_german_keyboard_types_what_its_keys_say_and_none_of_it_is_logged() {
     terminal.expect("zy@öß");
 
     // Enough foreign letters to use up the spare keycodes, which Xvnc reports as errors.
-    holder.type_text("абвгдежзийклмнопрстуфхцчшщ");
+    holder.type_text(&('一'..).take(150).collect::<String>());
     machine.run("stop --force").ok();
     assert!(!machine.run("logs").ok().to_lowercase().contains("keysym"));
+}
+
+#[test]
+fn whole_alphabets_arrive_from_their_first_letter_and_leave_no_trace_on_the_keyboard() {
+    let machine = Machine::started();
+    let (server, terminal) = (Server::start(&machine), Terminal::open(&machine));
+    let (mut holder, mut typed) = (Viewer::watching(&server), String::new());
+    let layout = || machine.on_screen("xmodmap").arg("-pke").run().ok();
+    let before = layout();
+    for letters in [('а'..='я').chain('α'..='ω').collect::<String>(), ('ก'..='ฮ').collect()] {
+        machine.on_screen("xdotool").args(["type", "x"]).run().ok();
+        holder.take_over();
+        typed.push('x');
+        for letter in letters.chars() {
+            holder.type_text(&letter.to_string());
+            typed.push(letter);
+            terminal.expect(&typed);
+        }
+        holder.hand_back();
+        assert_eq!(layout(), before);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod input;
 mod keys;
 mod ping;
 mod ready;
+mod spare;
 mod stream;
 mod tidy;
 mod typing;

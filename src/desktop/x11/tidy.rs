@@ -11,11 +11,12 @@ use x11rb::{CURRENT_TIME, NONE};
 use super::{Display, XError};
 
 impl Display {
-    /// Lets go of every key and button, Caps Lock included, and empties the selections, where a
-    /// pasted password would linger.
+    /// Lets go of every key and button, Caps Lock included, and empties the selections and the spare keys, where a
+    /// password would linger.
     pub(crate) fn tidy(&self) -> Result<(), XError> {
         self.release_everything()?;
         self.unlock_caps()?;
+        self.empty_spare_keys()?;
         for selection in [self.atoms.CLIPBOARD, AtomEnum::PRIMARY.into(), AtomEnum::SECONDARY.into()] {
             self.x.set_selection_owner(NONE, selection, CURRENT_TIME)?;
         }

@@ -54,17 +54,7 @@ impl<'a> Typist<'a> {
         }
         display.unlock_caps()?;
         let keymap = display.keymap()?;
-        // Xvnc fills the empty keys with the foreign letters that viewers type and never clears
-        // them, so those count as spare too. Keycode 8 stands for "no key" in many programs.
-        let is_foreign = |keysym: &u32| {
-            *keysym == 0 || Keysym::new(*keysym).key_char().is_some_and(|letter| !letter.is_ascii())
-        };
-        let spare = keymap
-            .keys
-            .iter()
-            .filter(|(code, keysyms)| *code > 8 && keysyms.iter().all(is_foreign))
-            .cloned()
-            .collect();
+        let spare = keymap.spare_keys();
         Ok(Self { display, keymap, text, typed: 0, spare, borrowed: HashMap::new(), touched: 0 })
     }
 
