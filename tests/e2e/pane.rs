@@ -187,6 +187,60 @@ fn a_reason_a_text_box_and_key_buttons_reach_the_screen() {
 }
 
 #[test]
+fn a_real_key_and_a_hand_back_wait_for_text_that_is_being_typed() {
+    let machine = Machine::started();
+    let (_server, terminal) = (Server::start(&machine), Terminal::open(&machine));
+    let page = Page::open(&machine, &Server::link());
+    take_over(&page);
+    // Another action has the turn, so the text cannot be typed yet.
+    let turn = std::fs::File::create(machine.state("input.lock")).unwrap();
+    turn.lock().unwrap();
+    page.press("Type text");
+    page.type_text("hunter2\n");
+    page.wait_until("document.activeElement.matches('canvas')");
+    page.type_text("!\n");
+    page.press("Tab");
+    page.press("Hand back");
+    turn.unlock().unwrap();
+    page.wait_for_text("The bot is in control");
+    terminal.expect("hunter2!\n\t");
+}
+
+#[test]
+fn no_key_stays_down_or_goes_astray_when_the_focus_moves() {
+    let machine = Machine::started();
+    let (_server, mut witness) = (Server::start(&machine), Witness::new(&machine));
+    let page = Page::open(&machine, &Server::link());
+    take_over(&page);
+    page.type_text("a");
+    page.chord(&[Key::Shift.into(), Key::Escape.into()]);
+    page.evaluate("document.body.appendChild(document.createElement('textarea')).focus()");
+    page.press("Esc");
+    page.type_text("b");
+    witness.expect("ab");
+    assert!(!witness.anything_down());
+}
+
+#[test]
+fn text_that_cannot_be_typed_or_pasted_is_refused_with_the_reason() {
+    let machine = Machine::started();
+    let _server = Server::start(&machine);
+    let page = Page::open(&machine, &Server::link());
+    take_over(&page);
+    page.press("Type text");
+    page.insert(&"x".repeat(4097));
+    page.type_text("\n");
+    page.wait_until("document.querySelector('dialog input').validationMessage.includes('4096')");
+    page.press("Cancel");
+
+    page.evaluate("document.body.appendChild(Object.assign(document.createElement('textarea'), {value: 'line\\n'.repeat(50000)})).select()");
+    page.chord(&[Key::Control.into(), 'c']);
+    page.click_screen(700, 400);
+    page.chord(&[Key::Control.into(), 'v']);
+    page.wait_for_text("Nothing was pasted");
+}
+
+#[test]
 fn a_german_keyboard_types_its_own_characters() {
     let machine = Machine::started();
     let (_server, terminal) = (Server::start(&machine), Terminal::open(&machine));
@@ -196,6 +250,7 @@ fn a_german_keyboard_types_its_own_characters() {
         page.devtools("Input.dispatchKeyEvent", json!({"type": kind, "key": key, "code": code}));
     };
     for (held, key, code) in [
+        (None, "ü", "BracketLeft"),
         (None, "z", "KeyY"),
         (None, "y", "KeyZ"),
         (Some(("AltGraph", "AltRight")), "@", "KeyQ"),
@@ -208,5 +263,5 @@ fn a_german_keyboard_types_its_own_characters() {
         send("keyUp", key, code);
         held.inspect(|(key, code)| send("keyUp", key, code));
     }
-    terminal.expect("zy@öß/");
+    terminal.expect("üzy@öß/");
 }

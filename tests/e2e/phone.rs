@@ -70,6 +70,18 @@ fn i10_a_phone_follows_a_link_fetches_a_code_and_types_it() {
     phone.press("Tab");
     terminal.expect("482910\x7f好me\t");
 
+    phone.devtools(
+        "Emulation.setDeviceMetricsOverride",
+        json!({"width": 667, "height": 320, "deviceScaleFactor": 2, "mobile": true}),
+    );
+    phone.wait_until("innerHeight === 320 && document.querySelector('canvas').clientHeight > 180");
+    phone.shoot("phone-on-its-side");
+
+    // Another tab of the same link has only watched.
+    phone.evaluate(r#"Object.keys(localStorage).filter((key) => key.includes("viewer")).forEach((key) => sessionStorage.setItem(key, '{"id": "x", "hash": "y"}'))"#);
+    phone.reload();
+    phone.wait_until(IN_CONTROL);
+
     // A chat app's own browser forgets all of a tab that is closed.
     phone.evaluate(&format!("sessionStorage.clear(), history.replaceState(null, '', {})", json!(link)));
     phone.reload();
@@ -77,6 +89,25 @@ fn i10_a_phone_follows_a_link_fetches_a_code_and_types_it() {
     assert_eq!(machine.status()["lease"], lease);
     phone.press("Hand back");
     phone.wait_for_text("The bot is in control");
+}
+
+#[test]
+fn a_word_that_is_being_composed_arrives_before_the_tap_that_ends_it() {
+    let machine = Machine::started();
+    let (_server, mut witness) = (Server::start(&machine), Witness::new(&machine));
+    let phone = Page::on_phone(&machine, "en-US", &Server::link());
+    take_over(&phone);
+    phone.press("Keyboard");
+    let word = "alice".repeat(8);
+    phone
+        .devtools("Input.imeSetComposition", json!({"text": word, "selectionStart": 40, "selectionEnd": 40}));
+    phone.tap(phone.locate(900, 500));
+    let mut seen = String::new();
+    wait_until("the tap", || {
+        seen += &witness.take();
+        seen.contains("[-1")
+    });
+    assert!(seen.starts_with(&format!("{word}[+1")) && seen.ends_with(']'), "{seen}");
 }
 
 #[test]

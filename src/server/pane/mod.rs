@@ -29,7 +29,8 @@ pub(super) fn router(settings: &Settings) -> Router<Arc<App>> {
         "text/javascript": "main.js" "backoff.js" "banners.js" "bot.js" "bots.js" "condition.js" "credentials.js"
             "dialog.js" "dom.js" "icons.js" "overview.js" "page.js" "preferences.js" "rpc.js" "toolbar.js";
         "text/javascript": "screen/card.js" "screen/controls.js" "screen/input.js" "screen/install.js"
-            "screen/link.js" "screen/panel.js" "screen/paste.js" "screen/stream.js" "screen/text.js" "screen/zoom.js";
+            "screen/link.js" "screen/panel.js" "screen/paste.js" "screen/queue.js" "screen/stream.js"
+            "screen/text.js" "screen/zoom.js";
         "text/javascript": "chat/blocks.js" "chat/conversation.js" "chat/markdown.js" "chat/panel.js" "chat/prompts.js";
         "text/javascript": "dsh/connection.js" "dsh/overview.js" "dsh/page.js" "dsh/parts.js" "dsh/reports.js" "dsh/skills.js";
         "text/javascript": "words/en.js" "words/index.js" "words/zh.js";

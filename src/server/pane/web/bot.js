@@ -2,6 +2,7 @@
 
 import { loadViewer } from "./credentials.js";
 import { describe } from "./rpc.js";
+import { InputQueue } from "./screen/queue.js";
 
 /** @import { Rpc } from "./rpc.js" */
 /** @import { Lease, Roster, Status } from "./types.js" */
@@ -17,6 +18,7 @@ export class Bot {
   notice = "";
   /** What the person has typed in the chat and not sent. */
   draft = "";
+  input = new InputQueue();
 
   #rpc;
   #onchange;
@@ -106,9 +108,12 @@ export class Bot {
     }
   }
 
-  /** Ends our own hold and no other. `force` only vouches for an id that may predate this connection. */
+  /** Ends our own hold and no other, after all input. `force` only vouches for an id that may predate this connection. */
   handBack() {
-    this.act("display.lease.release", { viewer_id: loadViewer(this.key)?.id, force: !this.link });
+    const method = "display.lease.release";
+    this.pending = method;
+    this.input.add(() => this.act(method, { viewer_id: loadViewer(this.key)?.id, force: !this.link }));
+    this.#onchange();
   }
 
   /** @param {string} notice */

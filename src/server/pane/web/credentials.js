@@ -26,11 +26,13 @@ export function saveToken(token) {
 
 /**
  * @param {string} profileKey
+ * @param {string | null} [holder] the hash of a viewer that is preferred to this tab's own
  * @returns {Viewer | null}
  */
-export function loadViewer(profileKey) {
-  const key = viewerKey(profileKey);
-  return JSON.parse(sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "null");
+export function loadViewer(profileKey, holder) {
+  const stored = (/** @type {Storage} */ storage) => JSON.parse(storage.getItem(viewerKey(profileKey)) ?? "null");
+  const kept = stored(localStorage);
+  return holder && kept?.hash === holder ? kept : (stored(sessionStorage) ?? kept);
 }
 
 /**

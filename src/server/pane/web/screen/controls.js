@@ -60,7 +60,7 @@ export class Controls {
     this.#zoom = zoom;
     this.#keys.append(
       ...Object.entries(KEYS).map(([label, key]) =>
-        element("button", { type: "button", onclick: () => input.press(key) }, label),
+        element("button", { type: "button", onclick: () => this.#press(key) }, label),
       ),
     );
     this.#typing.append(
@@ -78,6 +78,8 @@ export class Controls {
     const keepKeyboard = (/** @type {FocusEvent} */ event) =>
       event.relatedTarget instanceof HTMLCanvasElement && input.field.focus();
     input.field.addEventListener("focusout", keepKeyboard);
+    // A word that is being composed belongs where the cursor was before the tap.
+    window.addEventListener("pointerdown", () => input.catchUp(), { capture: true, signal });
     window.addEventListener("keydown", (event) => this.#letGo(event), { capture: true, signal });
   }
 
@@ -103,7 +105,15 @@ export class Controls {
     else field.focus({ preventScroll: true });
   }
 
+  /** @param {string} key */
+  #press(key) {
+    this.#input.press(key);
+    // What is typed next is meant for the screen, and must not go into the chat.
+    if (!this.root.contains(document.activeElement)) this.#stream.focus();
+  }
+
   async #askForText() {
+    this.#bot.tell("");
     this.#input.type(await askForText());
     this.#stream.focus();
   }

@@ -36,8 +36,8 @@ export class Input {
     this.#stream = stream;
     this.field.setAttribute("autocorrect", "off");
     // Many soft keyboards name no key in their key events, so only the text tells what was typed.
-    this.field.addEventListener("input", (event) => /** @type {InputEvent} */ (event).isComposing || this.#catchUp());
-    this.field.addEventListener("compositionend", () => this.#catchUp());
+    this.field.addEventListener("input", (event) => /** @type {InputEvent} */ (event).isComposing || this.catchUp());
+    this.field.addEventListener("compositionend", () => this.catchUp());
     this.field.addEventListener("focus", () => this.#reset());
     this.field.addEventListener("blur", () => this.#reset());
   }
@@ -49,22 +49,19 @@ export class Input {
 
   /** @param {string} key by its name in X, such as "ctrl+w" */
   press(key) {
-    // A word that the soft keyboard is still composing was typed first.
-    this.#catchUp();
+    this.catchUp();
     this.#reset();
     this.#send({ keys: [key] });
   }
 
   /** @param {object} input */
-  async #send(input) {
-    try {
-      await this.#bot.call("botscreen.input", { viewer_id: this.#stream.viewerId, ...input });
-    } catch (error) {
-      this.#bot.tell(describe(error) || words.inputLost);
-    }
+  #send(input) {
+    const call = () => this.#bot.call("botscreen.input", { viewer_id: this.#stream.viewerId, ...input });
+    this.#bot.input.add(() => call().catch((error) => this.#bot.tell(describe(error) || words.inputLost)));
   }
 
-  #catchUp() {
+  /** Sends what the soft keyboard has written, even a word that it is still composing. */
+  catchUp() {
     const [before, now] = [[...this.#sent], [...this.field.value]];
     let same = 0;
     while (same < before.length && before[same] === now[same]) same++;

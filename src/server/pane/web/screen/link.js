@@ -4,6 +4,7 @@ import { openSocket } from "../credentials.js";
 import { words } from "../words/index.js";
 import { forwardPastes } from "./paste.js";
 
+/** @import { Bot } from "../bot.js" */
 /** @import { Rfb } from "../types.js" */
 /** @typedef {new (target: HTMLElement, socket: WebSocket, options: object) => Rfb} RfbClass */
 
@@ -27,14 +28,16 @@ export class Link {
 
   /**
    * @param {RfbClass} Rfb
+   * @param {Bot} bot
    * @param {HTMLElement} target
    * @param {string} ticket
    * @param {{onlive: () => void, onend: (event: CloseEvent) => void}} handlers
    */
-  constructor(Rfb, target, ticket, { onlive, onend }) {
+  constructor(Rfb, bot, target, ticket, { onlive, onend }) {
     const { signal } = this.#listeners;
     // A reload closes the socket with 1001, which must not hand back in the middle of a password.
     const socket = openSocket("api/display/ws?on_close=keep", "ticket", ticket);
+    bot.input.govern(socket);
     this.#rfb = Object.assign(new Rfb(target, socket, { shared: true }), {
       viewOnly: true,
       scaleViewport: true,
@@ -52,7 +55,8 @@ export class Link {
       role: "application",
       ariaLabel: words.screen,
     });
-    forwardPastes(target, this.#rfb, signal);
+    forwardPastes(target, this.#rfb, signal, (notice) => bot.tell(notice));
+    releaseKeysOnLeaving(target, signal);
   }
 
   /**
@@ -74,4 +78,21 @@ export class Link {
     this.#listeners.abort();
     if (this.#open) this.#rfb.disconnect();
   }
+}
+
+/**
+ * A key that is down as the focus moves on comes up elsewhere. noVNC would never hear of that.
+ * @param {HTMLElement} target
+ * @param {AbortSignal} signal
+ */
+function releaseKeysOnLeaving(target, signal) {
+  /** @type {Set<string>} */
+  const down = new Set();
+  /** @param {FocusEvent} event */
+  function release({ target: canvas }) {
+    for (const code of down) canvas?.dispatchEvent(new KeyboardEvent("keyup", { code }));
+  }
+  target.addEventListener("keydown", ({ code }) => down.add(code), { capture: true, signal });
+  target.addEventListener("keyup", ({ code }) => down.delete(code), { capture: true, signal });
+  target.addEventListener("focusout", release, { signal });
 }

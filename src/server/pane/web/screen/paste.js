@@ -1,6 +1,11 @@
 // Makes the paste key paste this computer's clipboard into the screen.
 
+import { words } from "../words/index.js";
+
 /** @import { Rfb } from "../types.js" */
+
+/** Xvnc ignores a clipboard of over 256 KiB, and the gate closes the link for one. */
+const MAX_KB = 250;
 
 const CONTROL = 0xffe3;
 const V = 0x76;
@@ -14,8 +19,9 @@ const COMMAND_KEYS = /** @type {const} */ ([
  * @param {HTMLElement} target the element that noVNC draws in
  * @param {Rfb} rfb
  * @param {AbortSignal} signal
+ * @param {(notice: string) => void} tell
  */
-export function forwardPastes(target, rfb, signal) {
+export function forwardPastes(target, rfb, signal, tell) {
   /** The last copy was made inside the screen, so that is what the person means to paste. */
   let copiedInside = false;
   /** @type {KeyboardEvent | null} */
@@ -37,7 +43,9 @@ export function forwardPastes(target, rfb, signal) {
     // Chromium raises two paste events for Ctrl+Shift+V.
     if (!shortcut || document.activeElement !== shortcut.target) return;
     event.preventDefault();
-    const text = event.clipboardData?.getData("text/plain");
+    const text = event.clipboardData?.getData("text/plain") ?? "";
+    // RFB ends each line with two bytes.
+    if (new Blob([text.replaceAll("\n", "\r\n")]).size > MAX_KB * 1000) return tell(words.pasteTooLarge(MAX_KB));
     if (text) rfb.clipboardPasteFrom(text);
 
     // Shift, which terminals want, is down on the screen already. So is Control, except on a Mac.

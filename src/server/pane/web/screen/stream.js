@@ -104,12 +104,13 @@ export class Stream {
     try {
       const Rfb = await loadNoVnc();
       // The server gives the old id back if it is the holder's, and so control survives a reload.
+      const viewer = loadViewer(this.#bot.key, this.#bot.status?.lease.viewer_hash);
       /** @type {Observation} */
-      const observed = await this.#bot.call("display.observe", { viewer_id: loadViewer(this.#bot.key)?.id });
+      const observed = await this.#bot.call("display.observe", { viewer_id: viewer?.id });
       if (this.#signal.aborted) return;
       this.viewerId = observed.viewer_id;
       saveViewer(this.#bot.key, { id: observed.viewer_id, hash: observed.viewer_hash });
-      this.#link = new Link(Rfb, this.#target, observed.ticket, {
+      this.#link = new Link(Rfb, this.#bot, this.#target, observed.ticket, {
         onlive: () => {
           this.live = true;
           this.#backoff.succeed();

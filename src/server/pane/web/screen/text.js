@@ -4,6 +4,9 @@ import { confirmed } from "../dialog.js";
 import { element } from "../dom.js";
 import { words } from "../words/index.js";
 
+/** The server's limit. */
+const MAX_LENGTH = 4096;
+
 /** @returns {Promise<string>} It is empty if the person cancels. */
 export async function askForText() {
   // A password manager fills a password field. An IME and line breaks work only in a plain one.
@@ -13,13 +16,20 @@ export async function askForText() {
   const reveal = element("input", { type: "checkbox" });
   const fields = () => (reveal.checked ? [plain, masked] : [masked, plain]);
 
+  function check() {
+    for (const field of fields()) field.setCustomValidity(objection(field.value));
+  }
+
   function swap() {
     const [shown, other] = fields();
     Object.assign(shown, { hidden: false, value: other.value }).focus();
     Object.assign(other, { hidden: true, value: "" });
+    check();
   }
   reveal.onchange = swap;
+  masked.oninput = check;
   plain.oninput = () => {
+    check();
     reveal.disabled = plain.value.includes("\n");
   };
   masked.onpaste = (event) => {
@@ -33,4 +43,13 @@ export async function askForText() {
   const text = (await confirmed(words.typeText, words.typeTextDetail, ...parts)) ? fields()[0].value : "";
   masked.value = plain.value = "";
   return text;
+}
+
+/**
+ * @param {string} text
+ * @returns {string} Why it cannot be typed. It is empty if it can.
+ */
+function objection(text) {
+  if ([...text].length > MAX_LENGTH) return words.textTooLong(MAX_LENGTH);
+  return /(?![\t\n\r])\p{Cc}/u.test(text) ? words.textHasControl : "";
 }

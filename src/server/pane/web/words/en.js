@@ -86,6 +86,11 @@ export const en = {
   typeTextDetail: "It is typed wherever the cursor is on the screen. A password manager can fill it in.",
   text: "Text",
   showText: "Show the text, as an IME needs",
+  /** @type {(limit: number) => string} */
+  textTooLong: (limit) => `It can have up to ${limit} characters. Paste longer text instead.`,
+  textHasControl: "It has a control character, which cannot be typed.",
+  /** @type {(limit: number) => string} */
+  pasteTooLarge: (limit) => `Nothing was pasted: the text is larger than ${limit} kB.`,
   inputLost: "The connection was lost, so the last keys may not have arrived.",
 
   signIn: "Sign in",

@@ -78,6 +78,9 @@ export const zh = {
   typeTextDetail: "文字会输入到屏幕上光标所在的位置。可以用密码管理器填写。",
   text: "文字",
   showText: "显示文字（使用输入法时需要）",
+  textTooLong: (limit) => `最多可输入 ${limit} 个字符。更长的文字请粘贴。`,
+  textHasControl: "其中有无法输入的控制字符。",
+  pasteTooLarge: (limit) => `未粘贴：文字超过 ${limit} kB。`,
   inputLost: "连接已断开，最后输入的内容可能没有送达。",
 
   signIn: "登录",
