@@ -55,16 +55,16 @@ impl Census {
     /// The screen's memory in bytes, with shared pages counted once. It includes what the agent has
     /// opened on the screen.
     pub(crate) fn memory(&self, state: &StateDir) -> Option<u64> {
-        let is_guest = |process: &Process| {
+        let owner = Owner::find(state)?;
+        Some(self.with_guests(state, Some(owner.process()?)).iter().filter_map(Process::memory).sum())
+    }
+
+    /// Like [`Self::family`], with what the agent has opened on the screen.
+    pub(super) fn with_guests(&self, state: &StateDir, leader: Option<&Process>) -> Vec<Process> {
+        self.family(state, leader, |process| {
             let cookie = process.variable("XAUTHORITY");
             cookie.is_some_and(|path| owner::names(process, path.as_ref(), state, &state.xauthority()))
-        };
-        Some(
-            self.family(state, Some(Owner::find(state)?.process()?), is_guest)
-                .iter()
-                .filter_map(Process::memory)
-                .sum(),
-        )
+        })
     }
 
     /// Every process of the screen but the caller: those that carry its marker, its X server, the X clients

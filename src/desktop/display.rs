@@ -19,7 +19,7 @@ const NUMBERS: std::ops::Range<u16> = 20..1000;
 pub(crate) struct DisplayNumber(pub(super) u16);
 
 /// Where this user's screens, ours and Hermes's, keep the locks that they share.
-pub(crate) fn runtime_folder() -> PathBuf {
+fn runtime_folder() -> PathBuf {
     let cache = || std::env::home_dir().unwrap_or_default().join(".cache");
     os::variable("XDG_RUNTIME_DIR").map_or_else(cache, PathBuf::from)
 }

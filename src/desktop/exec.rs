@@ -43,6 +43,7 @@ pub(crate) fn mark_in_use(state: &StateDir) -> os::Result<OwnedFd> {
     fcntl_setfd(&lock, FdFlags::empty())
         .and_then(|()| fcntl_lock(&lock, FlockOperation::NonBlockingLockShared))
         .step("lock", path)?;
+    state.touch_activity();
     Ok(lock)
 }
 

@@ -17,7 +17,7 @@ mod xauthority;
 mod xfce;
 
 pub(crate) use census::Census;
-pub(crate) use display::{DisplayNumber, runtime_folder};
+pub(crate) use display::DisplayNumber;
 pub(crate) use environment::{FOREIGN, MARKER, Published};
 pub(crate) use exec::{bound_command, exec_failure, mark_in_use};
 pub(crate) use idle::IdleWatch;

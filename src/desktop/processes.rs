@@ -22,6 +22,13 @@ pub(crate) fn members(state: &StateDir, leader: Option<&Process>) -> Vec<Process
     Census::take().family(state, leader, |_| false)
 }
 
+/// Kills the screen's copies of a program. After `xfce4-panel --restart`, for one, ours could not start beside it.
+pub(super) fn kill_named(state: &StateDir, program: &str) {
+    let mut copies = Census::take().with_guests(state, None);
+    copies.retain(|process| process.stat().is_some_and(|stat| stat.comm == program));
+    process::kill(&copies);
+}
+
 /// Kills every process of the screen but the caller, with no warning.
 pub(super) fn kill_all(state: &StateDir) {
     for _ in 0..SWEEPS {

@@ -68,6 +68,12 @@ pub(crate) fn parse(text: &str) -> Result<Node, String> {
         }
     }
     let document = serde_yaml::from_str(text).map_err(|error| {
+        if error.location().is_none()
+            && let Some((number, _)) =
+                (1..).zip(text.lines()).filter(|(_, line)| line.trim_end() == "---").last()
+        {
+            return format!("{error} (see the --- at line {number})");
+        }
         let near = error.location().map_or(0, |location| location.line());
         // The scanner may stumble only on the line after the cause.
         let hint = text.lines().take(near).skip(near.saturating_sub(2)).filter_map(invisible_cause).last();

@@ -85,17 +85,18 @@ impl Agent {
         before != lease.epoch
     }
 
-    /// Makes sure that the screen runs. One that stopped for idleness always comes back, and one in a
-    /// sandbox always starts.
+    /// Makes sure that the screen runs. One that stopped for idleness or failed to start is always tried again, and
+    /// one in a sandbox always starts.
     pub(super) fn wake(&self) -> Result<Awake<'_>> {
         let screen = &self.screen;
         let is_confined = || Result::Ok(Config::load_placement(screen.profile.home())? != Placement::Host);
         screen.reattach();
         let mut presence = lifecycle::settle(&screen.state)?;
         if presence.published.is_none() {
-            let was_idle =
-                Record::load(&screen.state).is_some_and(|record| record.last_stop().cause == StopCause::Idle);
-            let is_allowed = self.auto_start || was_idle || screen.is_in_sandbox() || is_confined()?;
+            let is_wanted = Record::load(&screen.state).is_some_and(|record| {
+                matches!(record.last_stop().cause, StopCause::Idle | StopCause::StartFailed)
+            });
+            let is_allowed = self.auto_start || is_wanted || screen.is_in_sandbox() || is_confined()?;
             if !(is_allowed || Config::load(screen.profile.home())?.auto_start) {
                 return Err(Error::Stopped);
             }

@@ -7,7 +7,6 @@ use std::time::Duration;
 use tempfile::NamedTempFile;
 
 use super::memory::Memory;
-use crate::desktop;
 use crate::hermes::Config;
 use crate::os::{self, Step, file};
 
@@ -61,8 +60,9 @@ impl Budget {
     }
 }
 
+/// Not in `XDG_RUNTIME_DIR`, which a login has and a system service lacks.
 fn folder() -> PathBuf {
-    desktop::runtime_folder().join("botscreen-starts")
+    std::env::home_dir().unwrap_or_default().join(".cache/botscreen-starts")
 }
 
 fn take_turn() -> os::Result<File> {

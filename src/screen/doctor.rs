@@ -1,5 +1,6 @@
 //! What is wrong with a set-up, and how to fix it. It changes nothing.
 
+use std::fs::DirEntry;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
@@ -8,7 +9,7 @@ use nix::unistd::{AccessFlags, access, geteuid};
 
 use super::budget::Budget;
 use super::install::Needs;
-use super::{Screen, Status, novnc};
+use super::{Error, Screen, Status, novnc};
 use crate::browser::{Browser, endpoint};
 use crate::desktop::keeper::StopCause;
 use crate::desktop::{self, Presence, State};
@@ -85,8 +86,7 @@ fn pane(novnc_dir: Option<&Path>, needs: &Needs) -> Verdict {
         Some(folder) if novnc::is_recent(&folder) => Fine(folder.display().to_string()),
         Some(folder) => Warning(
             format!("the one in {} is older than 1.3, so the pane cannot show the screen", folder.display()),
-            "Unpack a newer release from https://github.com/novnc/noVNC and pass its folder as --novnc-dir."
-                .to_owned(),
+            novnc::UPGRADE.to_owned(),
         ),
         None => Warning("not found, so the pane cannot show the screen".to_owned(), how_to_install(needs)),
     }
@@ -198,6 +198,7 @@ fn permissions(screen: &Screen) -> Verdict {
         }
     }
     let shown = state.display();
+    let is_anothers = |entry: &DirEntry| entry.metadata().is_ok_and(|file| file.uid() != geteuid().as_raw());
     match state.metadata() {
         Ok(folder) if folder.uid() != geteuid().as_raw() => Problem(
             format!("{shown} belongs to user {}, who could not read what we write there", folder.uid()),
@@ -206,7 +207,13 @@ fn permissions(screen: &Screen) -> Verdict {
         Ok(folder) if folder.mode() & 0o077 != 0 => {
             Problem(format!("other users can enter {shown}"), format!("Run: chmod 700 '{shown}'"))
         }
-        _ => Fine(format!("{shown} is private")),
+        _ => match state.read_dir().into_iter().flatten().flatten().find(is_anothers) {
+            Some(entry) => Problem(
+                format!("{} belongs to another user, as after a run with sudo", entry.path().display()),
+                format!("Run: sudo chown -R {} '{shown}'", geteuid()),
+            ),
+            None => Fine(format!("{shown} is private")),
+        },
     }
 }
 
@@ -232,9 +239,15 @@ fn sandbox(status: &Status) -> Option<Verdict> {
 }
 
 fn condition(screen: &Screen, status: &Status) -> Verdict {
+    let restart = || "Run `botscreen stop`, then `botscreen start`.".to_owned();
     if Presence::of(&screen.state).has_moved(&screen.state) {
-        let detail = "its profile was moved or renamed while it ran";
-        return Problem(detail.to_owned(), "Run `botscreen stop`, then `botscreen start`.".to_owned());
+        return Problem("its profile was moved or renamed while it ran".to_owned(), restart());
+    }
+    if status.pid.is_some()
+        && !screen.is_in_sandbox()
+        && let Err(Error::X(error)) = screen.display()
+    {
+        return Problem(error.to_string(), restart());
     }
     if status.lease.holder == Holder::Unknown {
         let detail = "lease.json is damaged, so the agent is locked out";

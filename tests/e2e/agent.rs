@@ -65,6 +65,9 @@ fn a_screen_stopped_for_idleness_comes_back_and_one_stopped_by_hand_needs_auto_s
     let mut mcp = Mcp::start(&machine, "");
     go_idle();
     assert_eq!(mcp.call("screen_status", json!({})).json()["state"], "stopped");
+    machine.script("xfdesktop", "exit 1");
+    mcp.computer("screenshot", json!({})).fails("xfdesktop exited");
+    machine.sh("rm /tmp/bin/xfdesktop");
     mcp.computer("screenshot", json!({})).picture();
 
     go_idle();

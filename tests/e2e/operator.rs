@@ -59,6 +59,7 @@ fn doctor_passes_a_good_machine_and_gives_a_fix_for_each_fault() {
     machine.variables.push(("BOTSCREEN_NOVNC_DIR", "/tmp/old".to_owned()));
     let found = faults(&machine);
     let expected = [
+        "missing: noVNC",
         "1.9.0 is too old",
         "older than 1.3",
         "libnss3.so",
@@ -69,6 +70,19 @@ fn doctor_passes_a_good_machine_and_gives_a_fix_for_each_fault() {
     assert_eq!(found.len(), expected.len(), "{found:?}");
     found.iter().zip(expected).for_each(|(fault, part)| assert_has(fault, part));
     assert_eq!(machine.run("doctor").code, Some(1));
+    machine.run("install").fails("older than 1.3");
+}
+
+#[test]
+fn doctor_names_a_file_that_root_has_left_and_a_screen_that_hangs() {
+    let mut machine = Machine::new();
+    machine.become_user();
+    machine.run("start").ok();
+    machine.sh("chown root $HERMES_HOME/bot-desktop/start.lock");
+    machine.only("Xvnc").signal(nix::sys::signal::Signal::SIGSTOP);
+    let report = machine.run("doctor").stdout;
+    assert_has(&report, "start.lock belongs to another user");
+    assert_has(&report, "it does not answer");
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::fixture::{Machine, Run, Server, Terminal, Viewer, Witness, assert_has, wait_for, wait_until};
+use crate::fixture::{
+    Machine, Process, Run, Server, Terminal, Viewer, Witness, assert_has, wait_for, wait_until,
+};
 use crate::lifecycle::hermes_sees_it_running;
 
 #[test]
@@ -25,6 +27,25 @@ fn l3_a_dead_xfce_part_comes_back_and_open_windows_stay() {
         holder.type_text("x");
         !terminal.typed().is_empty()
     });
+}
+
+#[test]
+fn a_part_that_is_restarted_the_xfce_way_is_the_keepers_again() {
+    let machine = Machine::started();
+    let keeper = machine.keeper();
+    for (part, flag) in [("xfce4-panel", "--restart"), ("xfsettingsd", "--replace")] {
+        let old = machine.only(part);
+        machine.command("exec").args([part, flag]).detach();
+        wait_until("one of the keeper's own, and no other", || {
+            let is_ours =
+                |new: &Process| *new != old && new.arguments.contains(&"--sm-client-disable".to_owned());
+            let children = keeper.proc_file(&format!("task/{}/children", keeper.pid));
+            let was_restarted =
+                machine.history().iter().any(|entry| entry.starts_with(&format!("crash: {part}")));
+            matches!(&machine.all_named(part)[..], [new] if was_restarted && is_ours(new) && children.contains(&new.pid.to_string()))
+        });
+    }
+    assert_eq!(machine.status()["state"], "running");
 }
 
 #[test]

@@ -16,6 +16,8 @@ pub(crate) struct IdleWatch {
     idle: Idle,
     /// False where we would read another limit than our starter did, as through a symlinked state folder.
     follows_config: bool,
+    /// The program of an `exec` was running at the last look.
+    had_command: bool,
 }
 
 impl IdleWatch {
@@ -23,6 +25,7 @@ impl IdleWatch {
         Self {
             idle: Idle::new(limit, Instant::now()),
             follows_config: Config::load_idle_stop(&state.home()).ok().is_none_or(|read| read == limit),
+            had_command: false,
             state,
         }
     }
@@ -43,6 +46,9 @@ impl IdleWatch {
         if changed(&self.state.activity()) {
             self.look_at_activity();
         }
+        if changed(&self.state.activity()) || changed(&self.state.exec_lock()) {
+            self.look_at_commands();
+        }
     }
 
     /// The idle stop, if it is due. A person in control, an attached viewer or a running `exec` counts as use.
@@ -53,8 +59,8 @@ impl IdleWatch {
         }
         self.look_at_limit();
         self.look_at_activity();
-        let is_held = !LeaseFile::new(self.state.clone()).read().agent_may_act();
-        if is_held || is_marked_in_use(&self.state) || has_viewer() {
+        self.look_at_commands();
+        if !LeaseFile::new(self.state.clone()).read().agent_may_act() || has_viewer() {
             self.handle_use();
         }
         let minutes = (self.idle.limit()?.as_secs_f64() / 60.0 * 1000.0).round() / 1000.0;
@@ -67,6 +73,13 @@ impl IdleWatch {
             Some(Ok(limit)) => self.idle.handle_limit(limit, Instant::now()),
             Some(Err(error)) => tracing::warn!("keeping the old idle limit: {error}"),
             None => {}
+        }
+    }
+
+    /// The end of a command counts as use too.
+    fn look_at_commands(&mut self) {
+        if std::mem::replace(&mut self.had_command, is_marked_in_use(&self.state)) || self.had_command {
+            self.handle_use();
         }
     }
 

@@ -25,7 +25,9 @@ pub(crate) fn start(state: &StateDir) -> os::Result<File> {
 pub(crate) fn rotate_if_full(state: &StateDir) {
     if nix::sys::stat::fstat(io::stderr()).is_ok_and(|log| log.st_size >= MAX_FILE) {
         let rotated = start(state).is_ok_and(|fresh| nix::unistd::dup2_stderr(fresh).is_ok());
-        if !rotated {
+        if rotated {
+            tracing::info!("the lines before this one are in launcher.log.1");
+        } else {
             nix::unistd::ftruncate(io::stderr(), 0).ok();
         }
     }

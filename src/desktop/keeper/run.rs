@@ -181,6 +181,9 @@ impl Keeper {
     }
 
     fn spawn(&mut self, part: Part) {
+        if self.plan.is_running() {
+            processes::kill_named(&self.state, &part.to_string());
+        }
         if let Some(session) = &mut self.session
             && let Err(error) = session.spawn(part, &self.log)
         {

@@ -97,6 +97,7 @@ fn nonsense_is_refused_with_the_file_the_key_and_what_is_accepted() {
 #[test]
 fn files_past_the_limits_are_refused() {
     let message = |text: String| load(text, "").unwrap_err().to_string();
+    assert!(message("a: 1\n---\n".to_owned()).contains("--- at line 2"));
     assert!(message("#".repeat(2 << 20)).contains("larger than 1024 KiB"));
     assert!(message("[".repeat(1 << 20)).contains("nest more than 128 deep at line 1"));
 }

@@ -58,11 +58,15 @@ impl Needs {
             missing.push("Chromium");
             sources.push(distribution.chromium());
         }
-        if novnc::find(novnc_dir).is_none() {
+        let novnc = novnc::find(novnc_dir);
+        if !novnc.as_deref().is_some_and(novnc::is_recent) {
             missing.push("noVNC");
-            sources.push(match novnc_dir {
-                Some(_) => Source::Advice("Point --novnc-dir at the folder that holds noVNC's core/rfb.js."),
-                None => distribution.novnc(),
+            sources.push(match (novnc, novnc_dir) {
+                (Some(_), _) => Source::Advice(novnc::UPGRADE),
+                (None, Some(_)) => {
+                    Source::Advice("Point --novnc-dir at the folder that holds noVNC's core/rfb.js.")
+                }
+                (None, None) => distribution.novnc(),
             });
         }
 
