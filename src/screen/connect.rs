@@ -20,13 +20,15 @@ struct Record {
 }
 
 /// Judged by the file alone, since a cloned profile has the entries and no record of them. A server is known by
-/// the variables that it has passed on, which one written by hand lacks.
+/// having all the variables that we pass on, where one written by hand has few.
 fn is_ours(config: &ConfigFile, entry @ (section, key): (&str, &str)) -> bool {
     let Some(found) = config.entry(section, key) else { return false };
     if entry == BROWSER {
         return found.text().is_some_and(|url| url.ends_with(endpoint::BROWSER_PATH));
     }
-    TERMINAL_VARIABLES.iter().any(|name| found["env"][name].text() == Some(&Variables::reference(name)))
+    let values = TERMINAL_VARIABLES.map(|name| (name, found["env"][name].text()));
+    values.iter().all(|(_, value)| value.is_some())
+        && values.iter().any(|(name, value)| *value == Some(&Variables::reference(name)))
 }
 
 /// Fits our server to the entry that is there, whose other fields stay.

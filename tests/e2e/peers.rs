@@ -190,13 +190,13 @@ fn connecting_is_idempotent_keeps_the_rest_of_the_file_and_can_be_undone() {
 fn a_server_entry_of_the_users_own_keeps_its_fields_and_is_never_removed() {
     let machine = Machine::new();
     let config = machine.home("default").join("config.yaml");
-    let original = "mcp_servers:\n  botscreen:\n    command: botscreen\n    args: [mcp, --auto-start]\n    env:\n      HERMES_HOME: /x\n      DOCKER_HOST: tcp://box";
+    let original = "mcp_servers:\n  botscreen:\n    command: botscreen\n    args: [mcp, --auto-start]\n    env:\n      HERMES_HOME: /x\n      SSH_AUTH_SOCK: ${SSH_AUTH_SOCK}\n      DOCKER_HOST: tcp://box";
     machine.write(&config, original);
     assert!(!machine.run("status").stdout.contains("wired"));
     assert_has(&machine.run("connect hermes --undo").ok(), "Nothing to change");
 
     machine.run("connect hermes").ok();
-    assert_has(&machine.read(&config), "      DOCKER_HOST: tcp://box\n      SSH_AUTH_SOCK: ");
+    assert_has(&machine.read(&config), "      DOCKER_HOST: tcp://box\n      TERMINAL_ENV: ");
     assert!(!machine.run("status").stdout.contains("wired"));
     for _ in 0..2 {
         machine.run("connect hermes --undo").ok();
