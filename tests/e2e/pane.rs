@@ -1,9 +1,11 @@
 //! One bot's screen in the pane, in Chromium.
 
 use fantoccini::key::Key;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::fixture::{Machine, Page, Run, Server, Terminal, Viewer, Witness, wait_until};
+use crate::fixture::{
+    DevTools, Machine, Page, Run, SITE, Server, Site, Terminal, Viewer, Witness, wait_for, wait_until,
+};
 
 pub(crate) const IN_CONTROL: &str = "getComputedStyle(document.querySelector('#stage') ?? document.body).borderTopColor === 'rgb(229, 56, 59)'";
 
@@ -204,6 +206,66 @@ fn a_real_key_and_a_hand_back_wait_for_text_that_is_being_typed() {
     turn.unlock().unwrap();
     page.wait_for_text("The bot is in control");
     terminal.expect("hunter2!\n\t");
+}
+
+#[test]
+fn what_waits_behind_text_that_fails_is_dropped() {
+    let machine = Machine::started();
+    // It answers no pings, so no foreign letter can be typed into it.
+    let (_server, mut witness) = (Server::start(&machine), Witness::new(&machine));
+    let page = Page::open(&machine, &Server::link());
+    take_over(&page);
+    let turn = std::fs::File::create(machine.state("input.lock")).unwrap();
+    turn.lock().unwrap();
+    page.press("Type text");
+    page.insert("pässword");
+    page.type_text("\n");
+    page.wait_until("document.activeElement.matches('canvas')");
+    page.type_text("!");
+    page.press("Hand back");
+    turn.unlock().unwrap();
+    page.wait_for_text("first 1 characters were typed");
+    page.evaluate("document.querySelector('canvas').focus()");
+    page.type_text("?");
+    witness.expect("p?");
+    page.press("Hand back");
+    page.wait_for_text("The bot is in control");
+}
+
+#[test]
+fn a_russian_keyboard_types_into_the_browser_and_has_its_shortcuts() {
+    let (machine, _site) = (Machine::started(), Site::start());
+    machine.run(&format!("browser open {SITE}/notes")).ok();
+    DevTools::of(&machine).page("Notes").wait_until_ready_for_keys();
+    let _server = Server::start(&machine);
+    let page = Page::open(&machine, &Server::link());
+    take_over(&page);
+    let send = |kind: &str, key: &str, code: &str, modifiers: u8| {
+        let event = json!({"type": kind, "key": key, "code": code, "modifiers": modifiers});
+        page.devtools("Input.dispatchKeyEvent", event);
+    };
+    let tap =
+        |key: &str, code, modifiers| ["rawKeyDown", "keyUp"].map(|kind| send(kind, key, code, modifiers));
+    page.type_text("old");
+    send("rawKeyDown", "Control", "ControlLeft", 2);
+    tap("ф", "KeyA", 2);
+    send("keyUp", "Control", "ControlLeft", 0);
+    let text = "Съешь же ещё этих мягких французских булок, да выпей чаю";
+    for letter in text.chars() {
+        if letter.is_ascii() {
+            page.type_text(&letter.to_string());
+        } else {
+            tap(&letter.to_string(), "KeyQ", 0);
+        }
+    }
+    page.press("Hand back");
+    page.wait_for_text("The bot is in control");
+    let mut notes = DevTools::of(&machine).page("Notes");
+    let is_whole = |typed: &Value| typed.as_str().unwrap().ends_with('ю');
+    assert_eq!(
+        wait_for("the text", || Some(notes.evaluate("document.activeElement.value")).filter(is_whole)),
+        text
+    );
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub(super) fn router(settings: &Settings) -> Router<Arc<App>> {
             "dialog.js" "dom.js" "icons.js" "overview.js" "page.js" "preferences.js" "rpc.js" "toolbar.js";
         "text/javascript": "screen/card.js" "screen/controls.js" "screen/input.js" "screen/install.js"
             "screen/link.js" "screen/panel.js" "screen/paste.js" "screen/queue.js" "screen/stream.js"
-            "screen/text.js" "screen/zoom.js";
+            "screen/keyboard.js" "screen/text.js" "screen/zoom.js";
         "text/javascript": "chat/blocks.js" "chat/conversation.js" "chat/markdown.js" "chat/panel.js" "chat/prompts.js";
         "text/javascript": "dsh/connection.js" "dsh/overview.js" "dsh/page.js" "dsh/parts.js" "dsh/reports.js" "dsh/skills.js";
         "text/javascript": "words/en.js" "words/index.js" "words/zh.js";

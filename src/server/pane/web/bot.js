@@ -18,7 +18,7 @@ export class Bot {
   notice = "";
   /** What the person has typed in the chat and not sent. */
   draft = "";
-  input = new InputQueue();
+  input = new InputQueue(this);
 
   #rpc;
   #onchange;
@@ -108,11 +108,17 @@ export class Bot {
     }
   }
 
-  /** Ends our own hold and no other, after all input. `force` only vouches for an id that may predate this connection. */
+  /** Ends our own hold and no other, once all input has arrived. `force` only vouches for an id that may predate this connection. */
   handBack() {
     const method = "display.lease.release";
     this.pending = method;
-    this.input.add(() => this.act(method, { viewer_id: loadViewer(this.key)?.id, force: !this.link }));
+    this.input.add({
+      run: (isVoid) => {
+        if (!isVoid) return this.act(method, { viewer_id: loadViewer(this.key)?.id, force: !this.link });
+        this.pending = null;
+        return this.#onchange();
+      },
+    });
     this.#onchange();
   }
 

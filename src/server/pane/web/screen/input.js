@@ -1,11 +1,9 @@
 // Text and keys that do not come from a real keyboard. The server types them, in the order given.
 
 import { element } from "../dom.js";
-import { describe } from "../rpc.js";
 import { words } from "../words/index.js";
 
-/** @import { Bot } from "../bot.js" */
-/** @import { Stream } from "./stream.js" */
+/** @import { InputQueue } from "./queue.js" */
 
 /** What the hidden field holds before the cursor, so that a soft keyboard always has something to delete. */
 const PADDING = " ".repeat(64);
@@ -22,18 +20,13 @@ export class Input {
     value: PADDING,
   });
 
-  #bot;
-  #stream;
+  #queue;
   /** The field's text as far as it has been sent. */
   #sent = PADDING;
 
-  /**
-   * @param {Bot} bot
-   * @param {Stream} stream
-   */
-  constructor(bot, stream) {
-    this.#bot = bot;
-    this.#stream = stream;
+  /** @param {InputQueue} queue */
+  constructor(queue) {
+    this.#queue = queue;
     this.field.setAttribute("autocorrect", "off");
     // Many soft keyboards name no key in their key events, so only the text tells what was typed.
     this.field.addEventListener("input", (event) => /** @type {InputEvent} */ (event).isComposing || this.catchUp());
@@ -44,20 +37,14 @@ export class Input {
 
   /** @param {string} text */
   type(text) {
-    if (text) this.#send({ text });
+    if (text) this.#queue.send({ text });
   }
 
   /** @param {string} key by its name in X, such as "ctrl+w" */
   press(key) {
     this.catchUp();
     this.#reset();
-    this.#send({ keys: [key] });
-  }
-
-  /** @param {object} input */
-  #send(input) {
-    const call = () => this.#bot.call("botscreen.input", { viewer_id: this.#stream.viewerId, ...input });
-    this.#bot.input.add(() => call().catch((error) => this.#bot.tell(describe(error) || words.inputLost)));
+    this.#queue.send({ keys: [key] });
   }
 
   /** Sends what the soft keyboard has written, even a word that it is still composing. */
@@ -67,7 +54,7 @@ export class Input {
     while (same < before.length && before[same] === now[same]) same++;
     // A program deletes a whole emoji or accented letter at one press.
     const deleted = [...new Intl.Segmenter().segment(before.slice(same).join(""))];
-    if (deleted.length > 0) this.#send({ keys: deleted.map(() => "BackSpace") });
+    if (deleted.length > 0) this.#queue.send({ keys: deleted.map(() => "BackSpace") });
     this.type(now.slice(same).join(""));
     this.#sent = this.field.value;
     if (this.#sent.endsWith("\n") || this.#sent === "") this.#reset();

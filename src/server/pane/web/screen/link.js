@@ -2,6 +2,7 @@
 
 import { openSocket } from "../credentials.js";
 import { words } from "../words/index.js";
+import { forwardForeignLetters, releaseKeysOnLeaving } from "./keyboard.js";
 import { forwardPastes } from "./paste.js";
 
 /** @import { Bot } from "../bot.js" */
@@ -56,6 +57,7 @@ export class Link {
       ariaLabel: words.screen,
     });
     forwardPastes(target, this.#rfb, signal, (notice) => bot.tell(notice));
+    forwardForeignLetters(target, this.#rfb, bot.input, signal);
     releaseKeysOnLeaving(target, signal);
   }
 
@@ -78,21 +80,4 @@ export class Link {
     this.#listeners.abort();
     if (this.#open) this.#rfb.disconnect();
   }
-}
-
-/**
- * A key that is down as the focus moves on comes up elsewhere. noVNC would never hear of that.
- * @param {HTMLElement} target
- * @param {AbortSignal} signal
- */
-function releaseKeysOnLeaving(target, signal) {
-  /** @type {Set<string>} */
-  const down = new Set();
-  /** @param {FocusEvent} event */
-  function release({ target: canvas }) {
-    for (const code of down) canvas?.dispatchEvent(new KeyboardEvent("keyup", { code }));
-  }
-  target.addEventListener("keydown", ({ code }) => down.add(code), { capture: true, signal });
-  target.addEventListener("keyup", ({ code }) => down.delete(code), { capture: true, signal });
-  target.addEventListener("focusout", release, { signal });
 }

@@ -38,7 +38,7 @@ export class ScreenPanel {
     this.stream = new Stream(rpc, bot, this.#picture, signal, onchange);
     this.#install = new Install(rpc, bot, this.stream, signal, onchange);
     const zoom = new Zoom(this.#window, this.#picture, this.stream, onchange);
-    this.#controls = new Controls(bot, this.stream, new Input(bot, this.stream), zoom, signal, onchange);
+    this.#controls = new Controls(bot, this.stream, new Input(bot.input), zoom, signal, onchange);
     this.root.append(this.#controls.root);
   }
 

@@ -34,7 +34,7 @@ export function forwardPastes(target, rfb, signal, tell) {
     if (event.ctrlKey && (letter === "c" || letter === "x")) copiedInside = true;
     if (letter !== "v" || (copiedInside && event.ctrlKey)) return;
     // noVNC would cancel the key, and only a key that is not cancelled raises a paste event.
-    event.stopPropagation();
+    event.stopImmediatePropagation();
     shortcut = event;
   }
 

@@ -1,20 +1,46 @@
 // Keeps the holder's input in order. Text that the server types takes time, and real keys travel on another socket.
 
-export class InputQueue {
-  /** @type {Promise<unknown> | null} The end of the last step, while any is under way. */
-  #end = null;
+import { loadViewer } from "../credentials.js";
+import { describe } from "../rpc.js";
+import { words } from "../words/index.js";
 
-  /** @returns {boolean} */
-  get isBusy() {
-    return this.#end !== null;
+/** @import { Bot } from "../bot.js" */
+/** @typedef {{text: string} | {keys: string[]}} Typing */
+/** @typedef {{run: (isVoid: boolean) => unknown, isVoid?: boolean, typing?: Typing}} Step */
+
+/** Letters that come faster than the server answers are sent together, up to this many. */
+const MAX_JOINED = 100;
+
+export class InputQueue {
+  isBusy = false;
+
+  #bot;
+  /** @type {Step[]} */
+  #waiting = [];
+
+  /** @param {Bot} bot */
+  constructor(bot) {
+    this.#bot = bot;
   }
 
-  /** @param {() => unknown} step It begins once the earlier ones have ended, and must not fail. */
-  add(step) {
-    const end = Promise.resolve(this.#end ? this.#end.then(step) : step()).then(() => {
-      if (this.#end === end) this.#end = null;
-    });
-    this.#end = end;
+  /** @param {Step} step It runs once the earlier ones have ended, and is void if one of those has failed. */
+  async add(step) {
+    this.#waiting.push(step);
+    if (this.isBusy) return;
+    this.isBusy = true;
+    for (let next = this.#waiting.shift(); next; next = this.#waiting.shift()) await next.run(next.isVoid ?? false);
+    this.isBusy = false;
+  }
+
+  /** @param {Typing} typing for the server to do */
+  send(typing) {
+    const { typing: last, isVoid } = this.#waiting.at(-1) ?? {};
+    if (last && !isVoid && "text" in last && "text" in typing && (last.text + typing.text).length <= MAX_JOINED) {
+      last.text += typing.text;
+      return;
+    }
+    const call = () => this.#bot.call("botscreen.input", { viewer_id: loadViewer(this.#bot.key)?.id, ...typing });
+    this.add({ typing, run: (isVoid) => isVoid || call().catch((error) => this.#fail(describe(error))) });
   }
 
   /**
@@ -23,25 +49,37 @@ export class InputQueue {
    */
   govern(socket) {
     const send = socket.send.bind(socket);
-    let waiting = 0;
+    let held = 0;
     socket.send = (/** @type {Uint8Array} */ bytes) => {
-      if (waiting === 0 && !(this.isBusy && isKeyOrClick(bytes))) return send(bytes);
+      if (held === 0 && !(this.isBusy && isPress(bytes))) return send(bytes);
       // noVNC reuses its buffer.
-      const copy = bytes.slice();
-      waiting++;
-      this.add(() => {
-        waiting--;
-        if (socket.readyState === WebSocket.OPEN) send(copy);
-      });
+      const message = bytes.slice();
+      const run = (/** @type {boolean} */ isVoid) => {
+        held--;
+        if (isVoid && isPress(message)) return;
+        if (socket.readyState === WebSocket.OPEN) send(message);
+        else if (isPress(message)) this.#fail("");
+      };
+      held++;
+      this.add({ run });
     };
+  }
+
+  /**
+   * An Enter that waits must not submit half a password.
+   * @param {string} cause
+   */
+  #fail(cause) {
+    for (const step of this.#waiting) step.isVoid = true;
+    this.#bot.tell(cause || words.inputLost);
   }
 }
 
 /**
  * @param {Uint8Array} message
- * @returns {boolean}
+ * @returns {boolean} Whether it is a KeyEvent, a PointerEvent or a QEMU key event that has something down.
  */
-function isKeyOrClick([type, buttons]) {
-  const [KEY, POINTER, QEMU_KEY] = [4, 5, 255];
-  return type === KEY || type === QEMU_KEY || (type === POINTER && buttons !== 0);
+function isPress(message) {
+  const shape = `${message[0]} of ${message.length}`;
+  return shape === "255 of 12" ? message[3] !== 0 : ["4 of 8", "5 of 6"].includes(shape) && message[1] !== 0;
 }
