@@ -15,6 +15,7 @@ curator:
 auxiliary:
   title_generation:
     enabled: false
+mcp_discovery_timeout: 120
 platform_toolsets:
   cli: [browser]
 bot_desktop:
