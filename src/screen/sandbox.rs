@@ -10,7 +10,7 @@ use crate::os::{self, Step, file, process};
 use crate::place::{Place, PlaceError, Progress, docker};
 use crate::tether::{self, Remote, RemoteError, Whereabouts};
 
-/// How long a command waits for a tether that it has had to start again to say how things stand.
+/// How long a command waits for a tether that was started again to say how things stand.
 const REATTACH_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Screen {
@@ -64,20 +64,29 @@ impl Screen {
 
     /// Brings back the tether of a screen in a sandbox, if it has been killed. It starts no screen.
     pub(super) fn reattach(&self) {
+        // A screen that has been marked as running is not starting: another command has just brought its tether back.
+        if self.relaunch_tether() || self.state.sandbox_marker().exists() {
+            lifecycle::await_state(&self.state, REATTACH_PATIENCE, |state| state != State::Starting).ok();
+        }
+    }
+
+    /// Says whether the screen was adrift, and this command or another has seen to it.
+    fn relaunch_tether(&self) -> bool {
         let is_adrift = || self.is_in_sandbox() && Owner::find(&self.state).is_none();
         if !is_adrift() {
-            return;
+            return false;
         }
         // A command that holds the lock for longer sees to the tether itself.
-        let Ok(start_lock) = file::lock(&self.state.start_lock(), Duration::from_secs(2)) else { return };
+        let Ok(_start_lock) = file::lock(&self.state.start_lock(), Duration::from_secs(2)) else {
+            return false;
+        };
         if is_adrift()
             && let Some(Ok(whereabouts)) = self.whereabouts()
             && let Err(error) = tether::host::launch(&self.profile, &whereabouts)
         {
             tracing::warn!("{error}");
         }
-        drop(start_lock);
-        lifecycle::await_state(&self.state, REATTACH_PATIENCE, |state| state != State::Starting).ok();
+        true
     }
 
     /// For a command that holds the start lock: the sandbox that the screen is in, with its tether running.

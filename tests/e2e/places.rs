@@ -240,7 +240,10 @@ fn the_screen_is_found_again_whatever_was_killed_or_changed(bot: &Bot) {
     assert_eq!(gate_inside(bot), "200");
     bot.tether_of("default").kill();
     wait_until("the gate to close", || gate_inside(bot) == "423");
-    assert_eq!(machine.status()["state"], "running");
+    // One command brings the tether back. Those that come while it connects get the same answer.
+    let crowd = "for _ in $(seq 20); do botscreen status --json | grep '\"state\"' & sleep 0.01; done; wait";
+    let states = machine.program("sh").args(["-c", crowd]).run().ok();
+    assert_eq!(states.matches("running").count(), 20, "{states}");
     assert_eq!(gate_inside(bot), "200");
 
     open_terminal(bot);
