@@ -14,11 +14,16 @@ const USUAL_IMAGE: &str = "nousresearch/hermes-sandbox:desktop";
 
 /// A container as Hermes labels one for a shared key. Gives its id.
 fn labelled(bot: &Bot, name: &str, task: &str, image: &str) -> String {
+    labelled_on("none", bot, name, task, image)
+}
+
+fn labelled_on(network: &str, bot: &Bot, name: &str, task: &str, image: &str) -> String {
     let tag = &bot.tag;
     let profile = format!("{tag}-$(printf {tag} | sha256sum | cut -c-12)");
     let labels = format!("-l hermes-agent=1 -l hermes-profile={profile} -l hermes-task-id={task}");
-    let run =
-        format!("docker run -d --init --network none --name {tag}-{name} {labels} {image} sleep infinity");
+    let run = format!(
+        "docker run -d --init --network {network} --name {tag}-{name} {labels} {image} sleep infinity"
+    );
     bot.machine.sh(&run).trim().to_owned()
 }
 
@@ -62,6 +67,9 @@ fn the_persistent_container_comes_first_and_a_tie_is_put_to_the_user() {
     machine.write(machine.root.join("SOUL.md"), "");
     labelled(&bot, "probe", "prompt-backend-probe", IMAGE);
     machine.run("start").fails("run a terminal command first");
+    labelled_on("host", &bot, "online", "conversation-6", IMAGE);
+    machine.run("start").fails(&format!("was made with a network; `docker rm -f {tag}-online`"));
+    machine.sh(&format!("docker rm -f {tag}-online"));
     labelled(&bot, "chat", "conversation-7", IMAGE);
     let persistent = labelled(&bot, "usual", "default", IMAGE);
     machine.run("start").ok();

@@ -47,9 +47,6 @@ pub(in crate::place) async fn provide(
     progress: Progress<'_>,
 ) -> Result<Container> {
     let survey = Survey::of(profile, settings).await?;
-    if let Some(own) = survey.own.as_ref().filter(|own| own.has_network && !settings.has_network) {
-        return Err(has_network(own));
-    }
     let id = match survey.running()? {
         Some(found) => found.id.clone(),
         None if survey.is_up_to_hermes() => return Err(terminal_first()),
@@ -119,11 +116,14 @@ impl<'a> Survey<'a> {
                 candidates.retain(|found| rule(found));
             }
         }
-        match candidates[..] {
-            [] => Ok(None),
-            [found] if found.has_network && !self.settings.has_network => Err(has_network(found)),
-            [found] => Ok(Some(found)),
-            _ => Err(ask(&candidates)),
+        if candidates.len() > 1 {
+            return Err(ask(&candidates));
+        }
+        let running = candidates.pop();
+        // With none running, a start would go in our own.
+        match running.or(self.own.as_ref()) {
+            Some(found) if found.has_network && !self.settings.has_network => Err(has_network(found)),
+            _ => Ok(running),
         }
     }
 }
