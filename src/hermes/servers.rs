@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::section::{Section, seconds, switch};
-use super::{ConfigError, Document, TERMINAL_VARIABLES, Variables};
+use super::{ConfigError, Document, Variables};
 
 /// What Hermes passes on of its own environment, besides `XDG_*`.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TERM", "SHELL", "TMPDIR"];
@@ -20,7 +20,7 @@ pub(crate) struct Server {
     pub(crate) tools: ToolFilter,
     /// As written, for Hermes's own check.
     pub(crate) entry: Value,
-    /// The variables that it names and that are not set, but for those that most machines do without.
+    /// The variables that it names and that are not set.
     pub(crate) unset: Vec<String>,
 }
 
@@ -95,8 +95,6 @@ fn read(mut entry: Section<'_>, variables: &Variables) -> Result<Server, Unusabl
         environment.extend(entry.take_map("env")?);
         Transport::Stdio { command, arguments: entry.take_list("args")?, environment }
     };
-    let mut unset = variables.unset_in(&written.to_string());
-    unset.retain(|name| !TERMINAL_VARIABLES.contains(&name.as_str()));
     let mut tools = entry.section("tools")?;
     let mut time = |key, usual| {
         entry.take(key, "a number of seconds", seconds).map(|time| time.unwrap_or(Duration::from_secs(usual)))
@@ -106,7 +104,7 @@ fn read(mut entry: Section<'_>, variables: &Variables) -> Result<Server, Unusabl
         call_timeout: time("timeout", 300)?,
         connect_timeout: time("connect_timeout", 60)?,
         tools: ToolFilter { include: tools.take_list("include")?, exclude: tools.take_list("exclude")? },
-        unset,
+        unset: variables.unset_in(&written.to_string()),
         entry: written,
     })
 }
