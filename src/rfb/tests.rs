@@ -128,7 +128,7 @@ proptest! {
         messages.insert(0, (true, vec![5, 0, 0, 0, 0, 0]));
         let stream = stream(&messages, &[]);
         let mut output = run(&stream, &[11], true).0;
-        // The gate adds taps on Shift.
+        // The taps on Shift that the gate adds have a test of their own.
         output.retain(|message| !matches!(message[..], [4, _, 0, 0, 0, 0, 0xff, 0xe1]));
         prop_assert_eq!(output.concat(), stream);
     }
@@ -172,6 +172,24 @@ fn what_cannot_be_framed_is_an_error_for_holder_and_watcher_alike() {
 fn encodings_with_an_unknown_effect_are_removed() {
     let output = feed(&mut open(), &set_encodings(&[7, -316, 0, -309, 12345, -223]), true);
     assert_eq!(output, set_encodings(&[7, 0, -223]));
+}
+
+#[test]
+fn shift_is_tapped_before_a_foreign_letter_unless_a_key_is_down() {
+    let (tap, ya) = ([key(true, 0xffe1), key(false, 0xffe1)].concat(), 0x6d1);
+    for (before, message, is_tapped) in [
+        (vec![], key(true, ya), true),
+        (vec![], qemu_key(true, ya, 44), true),
+        (vec![], key(false, ya), false),
+        (vec![], key(true, 97), false),
+        (vec![], key(true, 0xff0d), false),
+        (key(true, 0xffe1), key(true, ya), false),
+    ] {
+        let mut gate = open();
+        feed(&mut gate, &before, true);
+        let lead_in = if is_tapped { &tap[..] } else { &[] };
+        assert_eq!(feed(&mut gate, &message, true), [lead_in, &message].concat());
+    }
 }
 
 #[test]

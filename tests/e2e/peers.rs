@@ -5,8 +5,8 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::fixture::{
-    DevTools, Dialogue, Machine, Mcp, PASSWORD, Page, Run, SITE, Server, Site, Viewer, Witness, assert_has,
-    hermes, tools, wait_until,
+    Bot, DevTools, Dialogue, Machine, Mcp, PASSWORD, Page, Place, Run, SITE, Server, Site, Viewer, Witness,
+    assert_has, hermes, tools, wait_until,
 };
 
 fn python(machine: &Machine, script: &str) -> Command {
@@ -113,6 +113,25 @@ fn a_sandbox_that_hermes_has_from_its_environment_alone_keeps_the_screen_off_the
     machine.variables.extend([("TERMINAL_ENV", "docker".to_owned()), ("DOCKER_HOST", engine.to_owned())]);
     assert_has(&hermes::calls(&machine, "bot", &json!([["botscreen__list_windows", {}]]))[0], engine);
     assert_eq!(machine.all_named("Xvnc"), []);
+}
+
+#[test]
+fn a_key_that_only_the_ssh_agent_has_opens_the_sandbox_for_hermes() {
+    let (mut bot, _site) = (Bot::new(Place::Ssh), Site::start());
+    let machine = &mut bot.machine;
+    let config = machine.root.join("config.yaml");
+    let place = machine.read(&config);
+    hermes::set_up(machine, "default");
+    let with_model = machine.read(&config).replace("bot_desktop:\n  min_free_memory_mb: 0\n", &place);
+    machine.write(&config, with_model);
+    machine.run("connect hermes").ok();
+    machine.variables.push(("SSH_AUTH_SOCK", "/tmp/home/agent".to_owned()));
+    let load = "ssh-agent -a $SSH_AUTH_SOCK; cd ~/.ssh; ssh-add id_ed25519; rm id_ed25519";
+    machine.program("sh").args(["-ec", load]).run().ok();
+
+    hermes::calls(machine, "default", &json!([["botscreen__list_windows", {}]]));
+    let status = machine.status();
+    assert_eq!((&status["state"], &status["placement"]), (&json!("running"), &json!("terminal:ssh")));
 }
 
 #[test]
