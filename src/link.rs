@@ -168,8 +168,7 @@ pub(crate) fn record_base(root: &Root, base: &Url) -> os::Result<()> {
 }
 
 fn take_turn(root: &Root) -> os::Result<std::fs::File> {
-    file::create_private_dir(&root.own_folder())?;
-    file::lock(&key_file(root).with_extension("lock"), Duration::from_secs(5))
+    file::lock(&root.own_lock("links")?, Duration::from_secs(5))
 }
 
 fn load_key(root: &Root) -> Option<Key> {

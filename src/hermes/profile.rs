@@ -140,6 +140,11 @@ impl Root {
         Self::of(&given.or_else(usual_root).ok_or(ProfileError::Homeless)?)
     }
 
+    /// Where the root is for a user with this home folder, unless `HERMES_HOME` is set.
+    pub(crate) fn usual_path(user_home: impl AsRef<Path>) -> PathBuf {
+        user_home.as_ref().join(".hermes")
+    }
+
     pub(crate) fn of(home: &Path) -> Result<Self, ProfileError> {
         let home = std::path::absolute(home).step("find", home)?;
         let profiles = home.parent().filter(|parent| parent.ends_with("profiles"));
@@ -158,6 +163,12 @@ impl Root {
     /// Holds what belongs to the server and to no one profile.
     pub(crate) fn own_folder(&self) -> PathBuf {
         self.path.join("botscreen")
+    }
+
+    /// The path of a lock in [`Self::own_folder`], which is made if need be.
+    pub(crate) fn own_lock(&self, name: &str) -> os::Result<PathBuf> {
+        file::create_private_dir(&self.own_folder())?;
+        Ok(self.own_folder().join(format!("{name}.lock")))
     }
 
     pub(crate) fn profiles_folder(&self) -> PathBuf {
@@ -218,7 +229,7 @@ impl Root {
 }
 
 fn usual_root() -> Option<PathBuf> {
-    std::env::home_dir().map(|home| home.join(".hermes"))
+    std::env::home_dir().map(Root::usual_path)
 }
 
 /// Resolves symlinks in as much of a path as exists, so that the result is the same before and

@@ -70,7 +70,7 @@ pub(super) async fn of_process(process: &Process, profile: &Profile) -> Result<O
 
 /// For a Hermes that does not say whose it is.
 fn was_started_for(process: &Process, profile: &Profile) -> bool {
-    let usual = || Some(Path::new(&process.variable("HOME")?).join(".hermes"));
+    let usual = || process.variable("HOME").map(Root::usual_path);
     let home = process.variable("HERMES_HOME").map(PathBuf::from).or_else(usual);
     let name = process.arguments().into_iter().skip_while(|word| word != "-p" && word != "--profile").nth(1);
     let theirs = home.and_then(|home| Root::of(&home).ok()?.select(name.as_deref()).ok());

@@ -26,9 +26,7 @@ const QUOTED_LINES: usize = 8;
 
 /// Until the file is closed, no other process of ours starts a gateway for this profile. Two would scramble its chat.
 pub(super) async fn take_turn(profile: &Profile) -> Result<File> {
-    let folder = profile.root().own_folder();
-    file::create_private_dir(&folder)?;
-    let lock = folder.join(format!("gateway-{}.lock", profile.name()));
+    let lock = profile.root().own_lock(&format!("gateway-{}", profile.name()))?;
     Ok(os::blocking(move || file::lock(&lock, 2 * PATIENCE)).await?)
 }
 

@@ -83,7 +83,9 @@ impl Gateways {
                     Variables::load(profile.home())?.get(TOKEN_VARIABLE).filter(|token| !token.is_empty());
                 Ok(Gateway { base: base.clone(), token, control: None })
             }
-            Some((Front::Auto, profile)) => discovery::find(profile).await?.ok_or_else(|| none_runs(profile)),
+            Some((Front::Auto, profile)) => {
+                discovery::find(profile).await?.ok_or_else(|| Error::NoneRuns(profile.name().to_owned()))
+            }
             None => Err(Error::down("none was given with --gateway")),
         }
     }
@@ -94,7 +96,7 @@ impl Gateways {
         loop {
             match self.running(profile).await? {
                 Some(gateway) if need != Need::Page || gateway.serves_page().await => return Ok(gateway),
-                None if need == Need::Running => return Err(none_runs(profile)),
+                None if need == Need::Running => return Err(Error::NoneRuns(profile.name().to_owned())),
                 // Another process may have started one by the time that it is our turn.
                 _ if turn.is_none() => turn = Some(launch::take_turn(profile).await?),
                 Some(pageless) => break self.make_way(&pageless).await?,
@@ -197,8 +199,4 @@ async fn is_working(gateway: &Gateway) -> bool {
 
 async fn stop(process: Arc<Process>) {
     tokio::task::spawn_blocking(move || process::end(std::slice::from_ref(&process), STOP_GRACE)).await.ok();
-}
-
-fn none_runs(profile: &Profile) -> Error {
-    Error::NoneRuns(profile.name().to_owned())
 }

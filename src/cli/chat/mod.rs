@@ -59,9 +59,7 @@ pub(super) fn run(profile: &Profile, mut command: ChatCommand) -> anyhow::Result
 
 /// A lock that every command shares while it may need the profile's gateway.
 fn join_company(profile: &Profile) -> os::Result<File> {
-    let folder = profile.root().own_folder();
-    file::create_private_dir(&folder)?;
-    let path = folder.join(format!("chat-{}.lock", profile.name()));
+    let path = profile.root().own_lock(&format!("chat-{}", profile.name()))?;
     file::private().open(&path).and_then(|lock| lock.lock_shared().map(|()| lock)).step("lock", path)
 }
 

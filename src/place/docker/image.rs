@@ -23,13 +23,12 @@ pub(crate) struct ImageSwitch {
 
 impl Survey<'_> {
     pub(crate) fn image_switch(&self) -> Option<ImageSwitch> {
-        let target = &self.settings.image;
         // With a pinned image, the user has answered for Hermes's containers.
         let followers = self.labelled.iter().filter(|_| !self.settings.is_pinned).chain(&self.own);
-        let stale: Vec<_> = followers.filter(|found| with_tag(&found.image) != with_tag(target)).collect();
+        let stale: Vec<_> = followers.filter(|found| self.is_outdated(found)).collect();
         Some(ImageSwitch {
             current_image: stale.first()?.image.clone(),
-            target_image: target.clone(),
+            target_image: self.settings.image.clone(),
             containers: stale.len(),
             is_ours: self.own.is_some(),
         })
@@ -37,8 +36,11 @@ impl Survey<'_> {
 
     /// The name of a container of Hermes that runs another image than the config's.
     pub(crate) fn outdated(&self) -> Option<&str> {
-        let is_outdated = |found: &&Found| with_tag(&found.image) != with_tag(&self.settings.image);
-        Some(&self.labelled.iter().find(is_outdated)?.name)
+        Some(&self.labelled.iter().find(|found| self.is_outdated(found))?.name)
+    }
+
+    fn is_outdated(&self, found: &Found) -> bool {
+        with_tag(&found.image) != with_tag(&self.settings.image)
     }
 
     /// Says whether a place is the container that [`Self::recreate`] would remove.

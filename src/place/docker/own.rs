@@ -70,7 +70,5 @@ async fn create(survey: &Survey<'_>, image: &str) -> Result<()> {
 
 /// Keeps two profiles that share the container from making it at once.
 fn take_turn(survey: &Survey<'_>) -> Result<File> {
-    let folder = survey.profile.root().own_folder();
-    file::create_private_dir(&folder)?;
-    Ok(file::lock(&folder.join("containers.lock"), Duration::from_mins(2))?)
+    Ok(file::lock(&survey.profile.root().own_lock("containers")?, Duration::from_mins(2))?)
 }
