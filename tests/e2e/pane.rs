@@ -280,7 +280,7 @@ fn no_key_stays_down_or_goes_astray_when_the_focus_moves() {
     page.press("Esc");
     page.type_text("b");
     witness.expect("ab");
-    assert!(!witness.anything_down());
+    wait_until("every key to come up", || !witness.anything_down());
 }
 
 #[test]
