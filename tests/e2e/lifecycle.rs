@@ -132,7 +132,10 @@ fn numbers_in_use_are_passed_over_even_beyond_89() {
 #[test]
 fn a_failed_start_gives_the_cause_and_the_end_of_the_log() {
     let machine = Machine::new();
-    machine.script("xfwm4", "echo no theme today >&2; exit 3");
+    // What the other programs print as they are ended must not crowd it out.
+    machine
+        .script("xfce4-panel", "trap 'seq 1000 >&2; exit' TERM; touch /tmp/go; while :; do sleep 0.02; done");
+    machine.script("xfwm4", "until [ -e /tmp/go ]; do sleep 0.02; done; echo no theme today >&2; exit 3");
     let message = machine.run("start").fails("cannot start screen \"default\": xfwm4 exited with status 3");
     assert_has(&message, "no theme today");
     wait_until("the keeper to exit", || machine.processes().is_empty());

@@ -262,10 +262,14 @@ impl Keeper {
     }
 
     fn end_processes(&mut self) {
+        self.log.pump(&self.state);
         processes::end_all(&self.state, None);
         process::reap();
         self.porter.forget_gate();
-        self.log.pump(&self.state);
+        // A failed start is told with the end of the log. Programs that lose their bus print pages of complaints.
+        if self.has_run {
+            self.log.pump(&self.state);
+        }
     }
 
     fn save(&self, state: State, stop: Option<Stop>) {
