@@ -117,11 +117,12 @@ fn the_agents_commands_work_and_a_stop_leaves_nothing(bot: &Bot) {
     assert_has(&machine.run("exec -- xdotool getmouselocation").ok(), "x:321 y:234");
     agent.computer("left_click", json!({"coordinate": [5000, 1]})).fails("outside the 1440x900 screen");
     assert_eq!(agent.call("list_windows", json!({})).json(), json!([]));
-    machine.run("screenshot /tmp/home/shot.png").ok();
-    assert_eq!(
-        image::open("/tmp/home/shot.png").unwrap().into_rgb8().get_pixel(700, 300),
-        agent.computer("screenshot", json!({})).picture().get_pixel(700, 300)
-    );
+    // A start does not wait for the backdrop to be painted.
+    wait_until("both kinds of screenshot to show the backdrop", || {
+        machine.run("screenshot /tmp/home/shot.png").ok();
+        let saved = *image::open("/tmp/home/shot.png").unwrap().into_rgb8().get_pixel(700, 300);
+        saved.0[2] > 0x40 && saved == *agent.computer("screenshot", json!({})).picture().get_pixel(700, 300)
+    });
 
     machine.sh("head -c 3000000 /dev/urandom >/tmp/blob");
     assert_eq!(
