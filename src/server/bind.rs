@@ -20,7 +20,7 @@ pub(crate) enum Bound {
 
 /// The other server is known by a lock, not by asking: a stranger on the port must not see the token.
 pub(crate) fn bind(root: &Root, address: SocketAddr, token: &Token) -> anyhow::Result<Bound> {
-    let path = root.own_folder().join(format!("serve-{address}.lock"));
+    let path = root.own_lock(&format!("serve-{address}"))?;
     let mark = || file::lock(&path, Duration::ZERO);
     match TcpListener::bind(address) {
         Ok(listener) => {

@@ -32,7 +32,7 @@ impl Token {
             });
         }
         let path = root.own_folder().join("token");
-        let _turn = file::lock(&path.with_extension("lock"), Duration::from_secs(5))?;
+        let _turn = file::lock(&root.own_lock("token")?, Duration::from_secs(5))?;
         let mut secret = file::read_text(&path, file::MAX_STATE_FILE)?.unwrap_or_default().trim().to_owned();
         if secret.is_empty() {
             secret = os::random_text::<32>();
