@@ -1,6 +1,8 @@
 //! The targets of `tests/fuzz/run`. Each feeds any bytes to parsers of ours, and panics if a rule is broken.
 
-use crate::{browser, chat, hermes, rfb, server};
+use crate::bridges::chat;
+use crate::guest::browser;
+use crate::{hermes, rfb, server};
 
 type Target = fn(&[u8]);
 

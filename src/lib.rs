@@ -12,26 +12,24 @@ mod mcp;
 mod server;
 
 // Use cases
-mod chat;
-mod dsh;
+mod agent;
+mod bridges;
 mod screen;
 
-// Sandboxes
+// Places
 mod place;
-mod tether;
 
 // Inside a screen
-mod browser;
-mod desktop;
+mod guest;
 
 // Core
 mod finding;
 mod hermes;
-mod history;
+mod http_client;
 mod lease;
-mod link;
 mod os;
+mod protocol;
 mod rfb;
-mod tally;
+mod state;
 
 pub use cli::run;

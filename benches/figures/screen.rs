@@ -72,11 +72,7 @@ fn measure_start(machine: &Machine) {
     sleep(Duration::from_secs(2));
     let memory = machine.run("list --json").json()[0]["memory_mb"].as_f64().unwrap();
     row("PSS of an idle screen", "MiB", &memory.into(), None, &Target::None);
-    let ours: Vec<_> = machine
-        .all_named("botscreen")
-        .into_iter()
-        .filter(|process| process.arguments[2] == "tether")
-        .collect();
+    let ours = machine.in_role("tether");
     row("PSS of its tether", "MiB", &gauges::pss(&ours).into(), None, &Target::None);
 }
 

@@ -94,18 +94,19 @@ fn await_drawn(machine: &Machine) {
 
 fn idle(machine: &Machine) {
     machine.run("start").ok();
-    let keeper = machine.keeper();
+    let (keeper, guest) = (machine.keeper(), machine.in_role("guest").remove(0));
     sleep(Duration::from_secs(5));
     // Before the server runs, with which it would share the program's pages.
     row("Private memory of the keeper", "MiB", &gauges::private(&keeper).into(), None, &Target::AtMost(3.0));
+    row("Private memory of the guest", "MiB", &gauges::private(&guest).into(), None, &Target::None);
     let server = Server::start(machine);
     // By then the server's spare threads have ended.
     sleep(Duration::from_secs(12));
-    let wakeups = || gauges::wakeups(&keeper) + gauges::wakeups(&server.process());
+    let wakeups = || gauges::wakeups(&keeper) + gauges::wakeups(&guest) + gauges::wakeups(&server.process());
     let before = wakeups();
     sleep(Duration::from_secs(20));
     row(
-        "Wake-ups of the keeper and `serve` in 20 s",
+        "Wake-ups of the keeper, the guest and `serve` in 20 s",
         "",
         &(wakeups() - before).into(),
         None,

@@ -1,4 +1,4 @@
-//! The agent's side: `env`, `screenshot` and `connect hermes`.
+//! The agent's side: `env`, `screenshot`, `browser open` and `connect hermes`.
 
 use std::path::Path;
 
@@ -6,17 +6,18 @@ use anyhow::bail;
 
 use super::arguments::Format;
 use super::output::{self, say};
-use crate::desktop::FOREIGN;
-use crate::desktop::x11::Picture;
+use crate::agent::complete_url;
+use crate::guest::{CallError, FOREIGN};
 use crate::hermes::{Config, Variables};
 use crate::os::Step as _;
-use crate::screen::{Agent, Screen};
+use crate::protocol::{self, Actor, Reply, Request};
+use crate::screen::Screen;
 
-const JPEG_QUALITY: u8 = 90;
+const AGENT: Actor = Actor::Agent { auto_start: false };
 
-pub(super) fn env(agent: &Agent, format: Format) -> anyhow::Result<()> {
-    let variables = agent.variables()?;
-    if agent.screen.is_in_sandbox() {
+pub(super) fn env(screen: &Screen, format: Format) -> anyhow::Result<()> {
+    let variables = screen.variables()?;
+    if screen.status().placement != "gateway" {
         eprintln!("These hold inside the sandbox. From this host, use `botscreen exec`.");
     }
     if format.json {
@@ -28,13 +29,20 @@ pub(super) fn env(agent: &Agent, format: Format) -> anyhow::Result<()> {
     Ok(say!("unset {}", FOREIGN.join(" "))?)
 }
 
-pub(super) fn screenshot(agent: &Agent, file: &Path) -> anyhow::Result<()> {
-    let encode = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("png") => Picture::png,
-        Some("jpg" | "jpeg") => |picture: &Picture| picture.jpeg(JPEG_QUALITY),
+pub(super) fn screenshot(screen: &Screen, file: &Path) -> anyhow::Result<()> {
+    let format = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("png") => protocol::Format::Png,
+        Some("jpg" | "jpeg") => protocol::Format::Jpeg,
         _ => bail!("the name {} must end in .png, .jpg or .jpeg", file.display()),
     };
-    Ok(std::fs::write(file, encode(&agent.screenshot()?)).step("write", file)?)
+    let Reply::Picture(picture) = screen.call(&AGENT, Request::Screenshot(format))? else {
+        bail!(CallError::Nonsense)
+    };
+    Ok(std::fs::write(file, picture.bytes).step("write", file)?)
+}
+
+pub(super) fn open_url(screen: &Screen, address: Option<&str>) -> anyhow::Result<()> {
+    Ok(screen.call(&AGENT, Request::OpenUrl(address.map(complete_url).transpose()?)).map(drop)?)
 }
 
 pub(super) fn connect_hermes(screen: &Screen, dry_run: bool, undo: bool) -> anyhow::Result<()> {

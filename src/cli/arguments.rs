@@ -8,8 +8,9 @@ use clap::{Args, Parser, Subcommand};
 use url::Url;
 
 use super::dsh::DshArguments;
-use crate::chat::gateway::Front;
-use crate::{link, server};
+use crate::bridges::chat::gateway::Front;
+use crate::server;
+use crate::state::share_link;
 
 /// Gives each AI bot its own Linux desktop, which you can watch, take over and hand back.
 #[derive(Debug, Parser)]
@@ -191,7 +192,7 @@ pub(super) enum ConnectCommand {
 pub(super) enum Role {
     Keeper,
     Tether,
-    Anchor {
+    Remote {
         screen: String,
         tenant: String,
     },
@@ -202,11 +203,15 @@ pub(super) enum Role {
     Manual {
         folder: PathBuf,
     },
-    AwaitDesktop,
-    Tidy,
-    Gate {
+    Adopt,
+    Exec {
+        folder: PathBuf,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+    Guest {
         #[arg(long)]
-        show: bool,
+        announce: bool,
         #[arg(long)]
         webgl: bool,
     },
@@ -251,7 +256,7 @@ pub(super) struct LinkFlags {
 #[derive(Debug, Args)]
 pub(super) struct ListenFlag {
     /// The server's address
-    #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = link::USUAL_ADDRESS, value_parser = server::parse_listen)]
+    #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = share_link::USUAL_ADDRESS, value_parser = server::parse_listen)]
     pub(super) listen: server::Listen,
 }
 

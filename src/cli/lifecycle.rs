@@ -6,8 +6,8 @@ use super::arguments::ImageCommand;
 use super::output::{self, say};
 use super::reports;
 use crate::hermes::Root;
-use crate::lease::Request;
 use crate::os::side_by_side;
+use crate::protocol::{Actor, Refusal, Request};
 use crate::screen::{Error, Screen};
 
 pub(super) fn start(screen: &Screen, container: Option<&str>) -> anyhow::Result<()> {
@@ -26,11 +26,11 @@ pub(super) fn stop(screen: &Screen, force: bool, forget: bool) -> anyhow::Result
     let outcome = match screen.stop(force) {
         Ok(true) => Ok("stopped"),
         Ok(false) => Ok("was not running"),
-        Err(error @ (Error::Remote(_) | Error::Place(_))) if !forget => {
+        Err(error @ Error::Place(_)) if !forget => {
             Err(anyhow!("{error}\nIf the sandbox is gone for good, pass --forget."))
         }
-        Err(Error::Remote(_) | Error::Place(_)) => {
-            screen.forget_sandbox().map(|()| "forgotten; it may still run in its sandbox").map_err(Into::into)
+        Err(Error::Place(_)) => {
+            screen.forget().map(|()| "forgotten; it may still run in its sandbox").map_err(Into::into)
         }
         Err(error) => Err(suggest_force(error)),
     };
@@ -74,14 +74,14 @@ pub(super) fn image(screen: &Screen, answer: ImageCommand) -> anyhow::Result<()>
 
 pub(super) fn release(screen: &Screen, force: bool) -> anyhow::Result<()> {
     let name = screen.profile.name();
-    let released = screen.change_lease(&Request::Release { force });
+    let released = screen.call(&Actor::Operator, Request::Release { force });
     released.map_err(suggest_force).with_context(|| format!("cannot release screen {name:?}"))?;
     Ok(say!("{name}: the bot has control")?)
 }
 
 fn suggest_force(error: Error) -> anyhow::Error {
     match error {
-        Error::HumanHolds => anyhow!("{error}; ask them to hand back, or pass --force"),
+        Error::Refused(Refusal::HumanHolds) => anyhow!("{error}; ask them to hand back, or pass --force"),
         other => other.into(),
     }
 }

@@ -1,6 +1,7 @@
 //! The log on stderr, in the form that suits where it goes.
 
 use std::fmt;
+use std::os::unix::fs::MetadataExt as _;
 
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::EnvFilter;
@@ -22,8 +23,8 @@ pub(super) fn start() {
 
 /// The test that systemd.exec(5) gives. The variable alone may have been inherited.
 fn goes_to_journal() -> bool {
-    let ours =
-        nix::sys::stat::fstat(std::io::stderr()).map(|file| format!("{}:{}", file.st_dev, file.st_ino));
+    let stderr = crate::os::stdio::stderr_file().and_then(|file| file.metadata());
+    let ours = stderr.map(|file| format!("{}:{}", file.dev(), file.ino()));
     ours.is_ok_and(|ours| std::env::var("JOURNAL_STREAM") == Ok(ours))
 }
 

@@ -20,10 +20,11 @@ use clap::{CommandFactory as _, Parser as _};
 
 use self::arguments::{Arguments, BrowserCommand, Command, ConnectCommand, ProfileCommand};
 use self::output::say;
+use crate::agent::Agent;
 use crate::hermes::Root;
 use crate::mcp;
 use crate::os::sys;
-use crate::screen::{Agent, Screen};
+use crate::screen::Screen;
 
 /// Runs `botscreen` with this process's arguments.
 ///
@@ -43,7 +44,7 @@ pub fn run() -> ExitCode {
 
 fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<ExitCode> {
     let is_init = init || std::process::id() == 1;
-    // A keeper's helpers are whoever the keeper is.
+    // A screen's own processes stay the user that started them.
     if !matches!(command, Command::Internal(_)) {
         container::leave_root(is_init)?;
     }
@@ -52,7 +53,6 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
     }
     let root = Root::from_environment;
     let screen = || anyhow::Ok(Screen::new(root()?.select(profile.as_deref())?));
-    let agent = || anyhow::Ok(Agent::new(screen()?, false));
     match command {
         Command::Up { install, server } => return serve::up(&screen()?, install, server),
         Command::Serve(server) => serve::serve(&screen()?, server)?,
@@ -65,18 +65,18 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
         Command::Status(format) => return reports::status(&screen()?, format),
         Command::List(format) => reports::list(&root()?, format)?,
         Command::History(format) => reports::history(&screen()?, format)?,
-        Command::Logs { follow } => screen()?.copy_log(&mut std::io::stdout(), follow)?,
+        Command::Logs { follow } => screen()?.attach().copy_log(&mut std::io::stdout(), follow)?,
         Command::Doctor { format, novnc } => {
             return reports::doctor(&screen()?, novnc.novnc_dir.as_deref(), format);
         }
         Command::Install { yes, novnc } => {
             return install::install(&screen()?, novnc.novnc_dir.as_deref(), yes);
         }
-        Command::Env(format) => agent::env(&agent()?, format)?,
-        Command::Exec { command } => return Ok(agent()?.exec(&command)?.into()),
-        Command::Screenshot { file } => agent::screenshot(&agent()?, &file)?,
-        Command::Browser(BrowserCommand::Open { url }) => agent()?.open_url(url.as_deref())?,
-        Command::Browser(BrowserCommand::Endpoint) => say!("{}", agent()?.browser_endpoint()?)?,
+        Command::Env(format) => agent::env(&screen()?, format)?,
+        Command::Exec { command } => return Ok(screen()?.exec(&command)?.into()),
+        Command::Screenshot { file } => agent::screenshot(&screen()?, &file)?,
+        Command::Browser(BrowserCommand::Open { url }) => agent::open_url(&screen()?, url.as_deref())?,
+        Command::Browser(BrowserCommand::Endpoint) => say!("{}", screen()?.browser_endpoint()?)?,
         Command::Mcp { auto_start } => mcp::serve(Agent::new(screen()?, auto_start))?,
         Command::Connect(ConnectCommand::Hermes { dry_run, undo }) => {
             agent::connect_hermes(&screen()?, dry_run, undo)?;
@@ -97,7 +97,7 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
             clap_complete::generate(shell, &mut Arguments::command(), "botscreen", &mut script);
             say!("{}", String::from_utf8_lossy(&script))?;
         }
-        Command::Internal(role) => internal::run(role)?,
+        Command::Internal(role) => return internal::run(role),
     }
     Ok(ExitCode::SUCCESS)
 }

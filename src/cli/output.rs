@@ -6,8 +6,7 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use crate::place::Progress;
-use crate::tether::RemoteError;
+use crate::place::{PlaceError, Progress};
 use crate::{os, screen};
 
 /// `println!` that returns an error where that would panic, as when piped into `head`.
@@ -20,9 +19,9 @@ macro_rules! say {
 pub(super) use say;
 
 pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let kind = match error.downcast_ref() {
-        Some(screen::Error::Os(error) | screen::Error::Remote(RemoteError::Os(error))) => {
-            Some(os::Error::kind(error))
+    let kind = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(PlaceError::Os(error)), _) | (_, Some(screen::Error::Place(PlaceError::Os(error)))) => {
+            Some(error.kind())
         }
         _ => error.downcast_ref().map(io::Error::kind),
     };

@@ -7,19 +7,18 @@ use serde::Serialize;
 
 use super::arguments::Format;
 use super::output::{self, inert, say};
-use crate::desktop::keeper::StopCause;
-use crate::desktop::{Census, State};
 use crate::finding::{Finding, Level};
+use crate::guest::keeper::StopCause;
+use crate::guest::{ProcessList, State};
 use crate::hermes::Root;
-use crate::history::{Entry, Event};
 use crate::lease::{Holder, Lease};
 use crate::os::side_by_side;
-use crate::place::docker::ImageSwitch;
-use crate::screen::doctor;
-use crate::screen::{Screen, Status};
+use crate::place::sandbox::docker::ImageSwitch;
+use crate::screen::{Screen, Status, doctor};
+use crate::state::history::{Entry, Event};
 
 pub(super) fn headline(status: &Status) -> String {
-    let state = match &status.display {
+    let state = match status.display.as_ref().filter(|_| status.running) {
         Some(display) => format!("running on DISPLAY {display} ({})", status.geometry),
         None if status.state != State::Stopped => status.state.to_string(),
         None if status.placement != "gateway" => "not running".to_owned(),
@@ -90,10 +89,10 @@ pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
         status: Status,
         memory_mb: Option<u64>,
     }
-    let census = Census::take();
+    let process_list = ProcessList::take();
     let row = |screen: Screen| Row {
         status: screen.status(),
-        memory_mb: screen.memory(&census).map(|bytes| bytes >> 20),
+        memory_mb: screen.memory(&process_list).map(|bytes| bytes >> 20),
     };
     // Side by side, so that a sandbox which does not answer holds up no other row.
     let rows = side_by_side(&root.profiles(), |profile| row(Screen::new(profile.clone())));

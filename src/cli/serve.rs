@@ -9,13 +9,13 @@ use anyhow::{Context as _, bail};
 use super::arguments::ServerFlags;
 use super::output::say;
 use super::{install, lifecycle, reports};
-use crate::chat::gateway::Front;
+use crate::bridges::chat::gateway::Front;
 use crate::os::sys;
 use crate::screen::Screen;
 use crate::screen::install::Needs;
 use crate::server::{self, Address, Bound, Listen, Settings, Token};
 
-const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) fn serve(screen: &Screen, flags: ServerFlags) -> anyhow::Result<()> {
     let (settings, bound) = prepare(screen, flags)?;
@@ -72,8 +72,11 @@ pub(super) fn up(screen: &Screen, install: bool, flags: ServerFlags) -> anyhow::
 pub(super) fn health(listen: Listen) -> anyhow::Result<()> {
     let base = Address { listen, public: None }.base();
     let request =
-        ureq::get(format!("{base}api/health")).config().proxy(None).timeout_global(Some(HEALTH_PATIENCE));
-    request.build().call().with_context(|| format!("the server at {base} does not answer"))?;
+        crate::http_client::direct(HEALTH_TIMEOUT)?.get(format!("{base}api/health")).timeout(HEALTH_TIMEOUT);
+    let response = crate::os::runtime()?.block_on(async { request.send().await?.error_for_status() });
+    response
+        .map_err(reqwest::Error::without_url)
+        .with_context(|| format!("the server at {base} does not answer"))?;
     Ok(())
 }
 
@@ -113,13 +116,10 @@ fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings,
 
 pub(super) fn run(listener: std::net::TcpListener, settings: Settings, banner: &str) -> anyhow::Result<()> {
     // One thread carries all bytes, which spares each a hop between threads. Slow work runs on others, which
-    // end after ten idle seconds; what they have freed is given back then, and so is the code that they ran.
+    // end after ten idle seconds; what they have freed is given back then.
     sys::share_one_heap();
-    let tidy = || {
-        sys::trim_heap();
-        sys::unmap_idle_code();
-    };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().on_thread_stop(tidy).build()?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().on_thread_stop(sys::trim_heap).build()?;
     let served = runtime.block_on(server::serve(listener, settings, || say!("{banner}").unwrap_or_default()));
     // A start or an install that is under way goes on without us.
     runtime.shutdown_background();

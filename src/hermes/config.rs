@@ -31,7 +31,7 @@ pub(crate) struct Config {
     pub(crate) min_free_memory_mb: u64,
     pub(crate) idle_stop: Option<Duration>,
     pub(crate) placement: Placement,
-    pub(crate) summons: Summons,
+    pub(crate) help: HelpSettings,
     /// Keys of `bot_desktop` that have no effect: typos, lines that lack their indentation, or settings of a
     /// newer Hermes.
     pub(crate) unknown_keys: Vec<String>,
@@ -39,7 +39,7 @@ pub(crate) struct Config {
 
 /// How a person is reached when the bot asks for help.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Summons {
+pub(crate) struct HelpSettings {
     /// A line for `sh`.
     pub(crate) notify_command: Option<String>,
     /// The bot gets the link too, to pass on.
@@ -55,7 +55,7 @@ impl Default for Config {
             min_free_memory_mb: 1536,
             idle_stop: Some(Duration::from_mins(30)),
             placement: Placement::Host,
-            summons: Summons::default(),
+            help: HelpSettings::default(),
             unknown_keys: Vec::new(),
         }
     }
@@ -85,8 +85,8 @@ impl Config {
     }
 
     /// Reads how to reach a person, whatever is wrong with the other values.
-    pub(crate) fn load_summons(home: &Path) -> Result<Summons, ConfigError> {
-        read(home, |mut top| summons(&mut top.section("bot_desktop")?))
+    pub(crate) fn load_help(home: &Path) -> Result<HelpSettings, ConfigError> {
+        read(home, |mut top| help(&mut top.section("bot_desktop")?))
     }
 
     /// Reads the SSH keys alone, whichever backend is set.
@@ -107,7 +107,7 @@ impl Config {
                 .unwrap_or(default.min_free_memory_mb),
             idle_stop: idle_stop(&mut ours)?,
             placement,
-            summons: summons(&mut ours)?,
+            help: help(&mut ours)?,
             unknown_keys: ours.keys().into_iter().chain(ours.strays_in(&top)).collect(),
         })
     }
@@ -126,8 +126,8 @@ fn placement(top: &mut Section<'_>, ours: &mut Section<'_>) -> Result<Placement,
     if on_host == Some(true) { Ok(Placement::Host) } else { Placement::of_terminal(top.section("terminal")?) }
 }
 
-fn summons(ours: &mut Section<'_>) -> Result<Summons, ConfigError> {
-    Ok(Summons {
+fn help(ours: &mut Section<'_>) -> Result<HelpSettings, ConfigError> {
+    Ok(HelpSettings {
         notify_command: ours
             .take_as_written("notify_command", "a shell command, in quotes if it has a colon")?,
         share_link: ours.take("share_link", "true or false", switch)?.unwrap_or_default(),

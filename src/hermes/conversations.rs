@@ -10,7 +10,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension as _, Row};
 use serde::Serialize;
 use serde_json::Value;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// In characters.
 const EXCERPT: usize = 400;
@@ -55,7 +55,7 @@ impl Conversations {
             return Err(ConversationError::Missing(path));
         }
         let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        database.busy_timeout(PATIENCE)?;
+        database.busy_timeout(TIMEOUT)?;
         let has = |column| database.column_exists(None, "messages", column);
         let standing = match (has("active")?, has("compacted")?) {
             (true, true) => "(m.active = 1 OR m.compacted = 1)",

@@ -10,7 +10,7 @@ use crate::os::{self, file};
 
 const DELIMITER: &str = "\n§\n";
 const MAX_FILE: u64 = 1024 * 1024;
-const LOCK_PATIENCE: Duration = Duration::from_secs(20);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum MemoryError {
@@ -107,7 +107,7 @@ impl Store {
     fn lock(&self) -> Result<std::fs::File, MemoryError> {
         self.check_writable()?;
         self.file.parent().map(file::create_private_dir).transpose()?;
-        Ok(file::lock(&self.file.with_added_extension("lock"), LOCK_PATIENCE)?)
+        Ok(file::lock(&self.file.with_added_extension("lock"), LOCK_TIMEOUT)?)
     }
 
     /// Also gives the new entries, if they differ.

@@ -1,5 +1,5 @@
-//! A Hermes home: its profiles, their settings, memory, skills and history, and the state folder that we share
-//! with Hermes. Only `program` and `python` need Hermes to be installed.
+//! A Hermes home: its profiles, and their settings, memory, skills and history. Only `program` and `python` need
+//! Hermes to be installed.
 
 mod card;
 mod config;
@@ -11,7 +11,6 @@ mod edit;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod geometry;
-mod marker;
 pub(crate) mod memory;
 mod profile;
 pub(crate) mod program;
@@ -21,7 +20,6 @@ pub(crate) mod scan;
 pub(crate) mod section;
 pub(crate) mod servers;
 pub(crate) mod skills;
-mod state;
 mod terminal;
 mod variables;
 pub(crate) mod yaml;
@@ -30,8 +28,6 @@ pub(crate) use config::{Config, ConfigError};
 pub(crate) use document::Document;
 pub(crate) use edit::{ConfigFile, Edit, EditError};
 pub(crate) use geometry::Geometry;
-pub(crate) use marker::Marker;
 pub(crate) use profile::{Profile, ProfileError, Root};
-pub(crate) use state::StateDir;
 pub(crate) use terminal::{DockerTerminal, Placement, SshTerminal, TERMINAL_VARIABLES, Terminal};
 pub(crate) use variables::Variables;

@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use super::StateDir;
 use crate::os::{self, Step, file};
 
 const DEFAULT: &str = "default";
@@ -116,10 +115,6 @@ impl Profile {
 
     pub(crate) fn key(&self) -> String {
         self.home.to_string_lossy().into_owned()
-    }
-
-    pub(crate) fn state(&self) -> StateDir {
-        StateDir::in_home(&self.home)
     }
 }
 

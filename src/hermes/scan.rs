@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Profile;
 use super::python::{PythonError, Question, Worker};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Scope {
@@ -35,7 +35,7 @@ impl Scanner {
         };
         let worker = self.worker.get_or_insert_with(|| Worker::start(&self.profile));
         if let Ok(running) = worker {
-            match running.ask::<Vec<String>>(&Question::Scan { text, scope }, PATIENCE) {
+            match running.ask::<Vec<String>>(&Question::Scan { text, scope }, TIMEOUT) {
                 Ok(rules) => return (!rules.is_empty()).then(|| rules.join(", ")),
                 Err(error) => *worker = Err(error),
             }

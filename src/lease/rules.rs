@@ -6,7 +6,7 @@ use super::viewer::{self, ViewerId};
 
 /// Counts the changes of holder. Clients drop a lease whose epoch is below one that they have seen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Epoch(pub(super) u64);
+pub(crate) struct Epoch(pub(crate) u64);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) enum Holder {
@@ -27,7 +27,7 @@ pub(crate) struct Lease {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Request {
+pub(crate) enum Change {
     /// The latest takeover wins.
     TakeOver { viewer: ViewerId, reason: String },
     /// Does nothing unless this viewer is the holder.
@@ -41,14 +41,14 @@ pub(crate) enum Request {
 pub(crate) struct HumanHolds;
 
 impl Lease {
-    /// The lease after a request, or `None` if the request changes nothing. A needless new epoch
+    /// The lease after a change, or `None` if the holder stays the same. A needless new epoch
     /// would void the agent's call in flight.
-    pub(crate) fn after(&self, request: &Request, now: f64) -> Result<Option<Self>, HumanHolds> {
-        let (holder, reason) = match request {
-            Request::TakeOver { viewer, reason } => (Holder::Human(viewer.clone()), reason.clone()),
-            Request::HandBack(viewer) if !self.is_held_by(viewer) => return Ok(None),
-            Request::Release { force: false } if !self.agent_may_act() => return Err(HumanHolds),
-            Request::HandBack(_) | Request::Release { .. } => (Holder::Agent, String::new()),
+    pub(crate) fn after(&self, change: &Change, now: f64) -> Result<Option<Self>, HumanHolds> {
+        let (holder, reason) = match change {
+            Change::TakeOver { viewer, reason } => (Holder::Human(viewer.clone()), reason.clone()),
+            Change::HandBack(viewer) if !self.is_held_by(viewer) => return Ok(None),
+            Change::Release { force: false } if !self.agent_may_act() => return Err(HumanHolds),
+            Change::HandBack(_) | Change::Release { .. } => (Holder::Agent, String::new()),
         };
         let epoch = Epoch(self.epoch.0.saturating_add(1));
         Ok((holder != self.holder).then_some(Self { holder, since: now, reason, epoch }))
@@ -70,7 +70,7 @@ impl Lease {
         }
     }
 
-    pub(super) fn holder_word(&self) -> &'static str {
+    pub(crate) fn holder_word(&self) -> &'static str {
         if self.agent_may_act() { "agent" } else { "human" }
     }
 }
@@ -110,11 +110,11 @@ mod tests {
     #[test]
     fn every_holder_meets_every_request() {
         let human = |name| Holder::Human(id(name));
-        let requests = [
-            Request::TakeOver { viewer: id("a"), reason: String::new() },
-            Request::HandBack(id("a")),
-            Request::Release { force: false },
-            Request::Release { force: true },
+        let changes = [
+            Change::TakeOver { viewer: id("a"), reason: String::new() },
+            Change::HandBack(id("a")),
+            Change::Release { force: false },
+            Change::Release { force: true },
         ];
         let (same, refused, to) = (|| Ok(None), || Err(HumanHolds), |holder| Ok(Some((holder, Epoch(8)))));
         for (holder, outcomes) in [
@@ -124,10 +124,9 @@ mod tests {
             (Holder::Unknown, [to(human("a")), same(), refused(), to(Holder::Agent)]),
         ] {
             let lease = Lease { holder, epoch: Epoch(7), ..Lease::default() };
-            for (request, expected) in requests.iter().zip(outcomes) {
-                let outcome =
-                    lease.after(request, 1.0).map(|next| next.map(|next| (next.holder, next.epoch)));
-                assert_eq!(outcome, expected, "{request:?} on {lease:?}");
+            for (change, expected) in changes.iter().zip(outcomes) {
+                let outcome = lease.after(change, 1.0).map(|next| next.map(|next| (next.holder, next.epoch)));
+                assert_eq!(outcome, expected, "{change:?} on {lease:?}");
             }
         }
     }

@@ -6,19 +6,20 @@ use std::sync::{Arc, Mutex};
 
 use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, ContentBlock, ListToolsResult, PaginatedRequestParams,
+    ProtocolVersion, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt as _};
 use serde_json::{Map, Value};
 
 use super::{hermes, screen};
-use crate::dsh::provider::Provider;
-use crate::dsh::{self, Bridge, Capability};
+use crate::agent::Agent;
+use crate::bridges::dsh::provider::Provider;
+use crate::bridges::dsh::{self, Bridge, Capability};
 use crate::os::watch::Watch;
 use crate::os::{self, blocking, file, lock, sys};
-use crate::screen::{Agent, Screen};
+use crate::screen::Screen;
 
 /// It stands in for the tools of a provider that does not load.
 const PROVIDER_STATUS: &str = "memory_provider_status";
@@ -37,9 +38,9 @@ pub(crate) fn serve(bridge: Bridge) -> anyhow::Result<()> {
 
 async fn announce_changes(bridge: Bridge, client: Peer<RoleServer>) -> anyhow::Result<()> {
     let watch = Watch::over(&[&bridge.dsh.folder()])?;
-    let (news, mut known) = (sys::register(&watch)?, file::peek(&bridge.dsh.settings_file()));
+    let (events, mut known) = (sys::register(&watch)?, file::peek(&bridge.dsh.settings_file()));
     loop {
-        news.readable().await?.clear_ready();
+        events.readable().await?.clear_ready();
         watch.drain();
         if std::mem::replace(&mut known, file::peek(&bridge.dsh.settings_file())) != known {
             client.notify_tool_list_changed().await?;
@@ -50,7 +51,7 @@ async fn announce_changes(bridge: Bridge, client: Peer<RoleServer>) -> anyhow::R
 struct Server {
     hermes: hermes::Tools,
     /// With the home whose screen they use.
-    screen: Mutex<Option<(String, screen::Tools)>>,
+    screen: Mutex<Option<(String, Arc<Agent>)>>,
     provider: Arc<Mutex<Provider>>,
 }
 
@@ -59,7 +60,7 @@ impl Server {
         let mut tools = hermes::Tools::tool_router().list_all();
         tools.retain(|tool| self.hermes.offers(&tool.name));
         if self.hermes.0.offers(Capability::Screen) {
-            tools.extend(screen::Tools::tool_router().list_all());
+            tools.extend(screen::tools());
         }
         tools
     }
@@ -86,25 +87,21 @@ impl Server {
         }
     }
 
-    fn screen(&self) -> dsh::Result<screen::Tools> {
+    fn screen(&self) -> dsh::Result<screen::Server> {
         let bot = self.hermes.0.bot_for(Capability::Screen)?;
         let mut screen = lock(&self.screen);
         screen.take_if(|(home, _)| *home != bot.key());
-        Ok(screen
-            .get_or_insert_with(|| (bot.key(), screen::Tools::new(Agent::new(Screen::new(bot), true))))
-            .1
-            .clone())
+        let (_, agent) = screen.get_or_insert_with(|| (bot.key(), Agent::new(Screen::new(bot), true)));
+        Ok(screen::Server(Arc::clone(agent)))
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
-        ServerConfig::new(capabilities)
-            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+        super::info(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
     }
 
-    /// In later ones, news of a change reaches only a client that has subscribed to it.
+    /// In later versions, the notice of a change reaches only a client that has subscribed to it.
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
         ProtocolVersion::KNOWN_VERSIONS
             .iter()
@@ -132,7 +129,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (hermes_router, screen_router) = (hermes::Tools::tool_router(), screen::Tools::tool_router());
+        let hermes_router = hermes::Tools::tool_router();
         let name = request.name.to_string();
         if !self.own_tools().iter().any(|tool| tool.name == name) {
             let (provider, arguments) =
@@ -151,7 +148,7 @@ impl ServerHandler for Server {
             hermes_router.call(ToolCallContext::new(&self.hermes, request, context)).await
         } else {
             match self.screen() {
-                Ok(screen) => screen_router.call(ToolCallContext::new(&screen, request, context)).await,
+                Ok(screen) => screen.call_tool(request, context).await,
                 Err(error) => Ok(self.hermes.answer(|_| Err(error)).await.into()),
             }
         }

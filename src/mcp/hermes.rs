@@ -2,13 +2,13 @@
 
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, ContentBlock};
-use rmcp::schemars::JsonSchema;
 use rmcp::{tool, tool_router};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::json;
-use crate::dsh::memory::Change;
-use crate::dsh::{self, Bridge, Capability, Error};
+use crate::bridges::dsh::memory::Change;
+use crate::bridges::dsh::{self, Bridge, Capability, Error};
 use crate::hermes::conversations::Conversations;
 use crate::hermes::cron;
 use crate::hermes::memory::Subject;
@@ -19,7 +19,7 @@ const MAX_MESSAGES: usize = 100;
 pub(super) struct Tools(pub(super) Bridge);
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars", inline)]
+#[schemars(inline)]
 #[serde(rename_all = "snake_case")]
 enum Action {
     List,
@@ -29,7 +29,7 @@ enum Action {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars", inline)]
+#[schemars(inline)]
 #[serde(rename_all = "snake_case")]
 enum Target {
     Memory,
@@ -37,7 +37,6 @@ enum Target {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
 struct Memory {
     action: Action,
     /// `memory` is your own notes, and the default. `user` is what you know of the user.
@@ -49,7 +48,6 @@ struct Memory {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
 struct Search {
     query: String,
     /// A viking:// folder to search within.
@@ -61,7 +59,6 @@ struct Search {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
 struct Reading {
     /// A viking:// URI from a search or a listing.
     uri: String,
@@ -71,7 +68,6 @@ struct Reading {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
 struct Listing {
     /// The folder. The default is viking://, the top.
     uri: Option<String>,
@@ -80,7 +76,7 @@ struct Listing {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars", inline)]
+#[schemars(inline)]
 #[serde(rename_all = "snake_case")]
 enum Category {
     Preference,
@@ -91,14 +87,12 @@ enum Category {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
 struct Fact {
     content: String,
     category: Option<Category>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
 struct Words {
     /// Words that a message has to have, all of them. Leave it empty for the latest messages.
     #[serde(default)]
@@ -111,7 +105,6 @@ struct Words {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
 struct Passage {
     session_id: String,
     /// Begin at this `message_id`.

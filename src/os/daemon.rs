@@ -12,13 +12,13 @@ use super::sys::Spawn as _;
 pub(crate) const READY: &str = "ready";
 
 /// Runs a command that calls [`detach`], and gives its [`answer`]. That is empty if it died or hangs.
-pub(crate) fn summon(command: &mut Command, patience: Duration) -> io::Result<String> {
+pub(crate) fn spawn(command: &mut Command, timeout: Duration) -> io::Result<String> {
     let mut child = command.stdout(Stdio::piped()).close_inherited_files().spawn()?;
     let mut answers = child.stdout.take().expect("stdout was piped");
     // The child is gone at once. Its detached fork holds the other end of the pipe.
     child.wait()?;
     let mut answer = String::new();
-    if super::readable(&[answers.as_fd()], Some(Instant::now() + patience))[0] {
+    if super::readable(&[answers.as_fd()], Some(Instant::now() + timeout))[0] {
         answers.read_to_string(&mut answer)?;
     }
     Ok(answer)
@@ -29,9 +29,9 @@ pub(crate) fn detach() -> io::Result<()> {
     Ok(nix::unistd::daemon(true, true)?)
 }
 
-/// Tells whoever summoned us how it went, and lets go of their pipe and of whatever stdin was.
+/// Tells the process that spawned us whether we came up, and closes its pipe and our stdin.
 pub(crate) fn answer(text: &str) {
-    // They may have been killed, and then there is nobody to tell.
+    // That process may have been killed, and then there is nobody to tell.
     io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()).ok();
     if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
         nix::unistd::dup2_stdin(&null).and_then(|()| nix::unistd::dup2_stdout(&null)).ok();

@@ -3,7 +3,8 @@
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -91,7 +92,7 @@ pub(crate) fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("/")))?;
         if let Ok(old) = path.metadata() {
             std::os::unix::fs::fchown(&draft, Some(old.uid()), None)?;
-            // Its group may be one that we are not in.
+            // The old file's group may be one that we are not in.
             std::os::unix::fs::fchown(&draft, None, Some(old.gid())).ok();
             draft.as_file().set_permissions(old.permissions())?;
         }
@@ -142,10 +143,10 @@ pub(crate) fn load_record<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 /// Takes an exclusive `flock(2)`, which lasts until every copy of the returned file is closed.
-pub(crate) fn lock(path: &Path, patience: Duration) -> Result<File> {
+pub(crate) fn lock(path: &Path, timeout: Duration) -> Result<File> {
     let file = private().read(true).open(path).step("open", path)?;
     // The blocking call has no timeout, and a frozen holder must not hang us for good.
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + timeout;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
@@ -160,11 +161,26 @@ pub(crate) fn lock(path: &Path, patience: Duration) -> Result<File> {
 }
 
 /// Calls `use_path` with a name for a Unix socket that fits `sun_path` however deep its folder is.
-pub(crate) fn with_short_path<T>(
-    socket: &Path,
-    use_path: impl FnOnce(PathBuf) -> io::Result<T>,
-) -> io::Result<T> {
+fn with_short_path<T>(socket: &Path, use_path: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
     let (folder, name) = socket.parent().zip(socket.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
     let folder = File::open(folder)?;
     use_path(Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+}
+
+/// Listens on a Unix socket that only our user can reach, in place of any that is there.
+pub(crate) fn listen(socket: &Path) -> Result<UnixListener> {
+    remove(socket);
+    let listener = with_short_path(socket, UnixListener::bind).step("listen on", socket)?;
+    fs::set_permissions(socket, fs::Permissions::from_mode(0o600)).step("restrict", socket)?;
+    listener.set_nonblocking(true).step("listen on", socket).map(|()| listener)
+}
+
+pub(crate) fn connect(socket: &Path) -> io::Result<UnixStream> {
+    with_short_path(socket, UnixStream::connect)
+}
+
+/// The bytes that we can still write on the file system of `path`. `None` if it has no size, or is missing.
+pub(crate) fn free_space(path: &Path) -> Option<u64> {
+    let disk = nix::sys::statvfs::statvfs(path).ok().filter(|disk| disk.blocks() > 0)?;
+    Some(disk.blocks_available() * disk.fragment_size())
 }

@@ -1,9 +1,16 @@
-//! What every layer needs from Linux: private files, locks, processes and randomness.
+//! What every layer needs from Linux: private files, locks, processes, signals and randomness. No other module
+//! names nix, rustix or procfs.
 
 pub(crate) mod daemon;
 pub(crate) mod file;
+pub(crate) mod memory;
+pub(crate) mod net;
 pub(crate) mod process;
+pub(crate) mod record_lock;
+pub(crate) mod signals;
+pub(crate) mod stdio;
 pub(crate) mod sys;
+pub(crate) mod user;
 pub(crate) mod watch;
 
 use std::io;
@@ -15,7 +22,8 @@ use std::time::{Instant, SystemTime};
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout};
+pub(crate) use nix::poll::PollFlags;
+use nix::poll::{PollFd, PollTimeout};
 
 /// An OS error, with the step that met it and the path that it concerns.
 #[derive(Debug, thiserror::Error)]
@@ -64,6 +72,10 @@ pub(crate) fn unix_time() -> f64 {
 /// An environment variable, where an empty one counts as unset.
 pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub(crate) fn hostname() -> std::ffi::OsString {
+    nix::unistd::gethostname().unwrap_or_default()
 }
 
 /// A path as a person types it.

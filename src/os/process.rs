@@ -1,10 +1,12 @@
 //! Other processes, held by pidfd so that a signal can never reach a stranger who reused the pid.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt as _;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
+use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
 use procfs::process::{Process as Entry, Stat};
@@ -27,6 +29,10 @@ impl Process {
         // The /proc folder was opened first. If it still answers, the pid was not reused in between.
         let process = Self { entry, handle };
         (process.stat().is_some() && !process.wait(Instant::now())).then_some(process)
+    }
+
+    pub(crate) fn current() -> Option<Self> {
+        Self::open(std::process::id().cast_signed())
     }
 
     /// Every process that we can see, opened one at a time.
@@ -111,6 +117,32 @@ impl AsFd for Process {
     }
 }
 
+/// Every process that we can see, with the environment that it started with. It opens no pidfd.
+pub(crate) fn table() -> impl Iterator<Item = (Stat, HashMap<OsString, OsString>)> {
+    let entries = procfs::process::all_processes().into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.stat().ok()?, entry.environ().unwrap_or_default())))
+}
+
+/// A descriptor that is readable once a child has ended, as it may have already.
+pub(crate) fn exit_of(child: &Child) -> io::Result<OwnedFd> {
+    Ok(pidfd_open(Pid::from_child(child), PidfdFlags::empty())?)
+}
+
+/// Signals the process group that a child leads. Call it before the child is reaped, while the pid is its own.
+pub(crate) fn signal_group(child: &Child, signal: Signal) {
+    rustix::process::kill_process_group(Pid::from_child(child), signal).ok();
+}
+
+/// Makes orphaned descendants our children, and not those of init.
+pub(crate) fn adopt_orphans() -> io::Result<()> {
+    Ok(nix::sys::prctl::set_child_subreaper(true)?)
+}
+
+/// Sets the name under which `top` shows this process.
+pub(crate) fn set_name(name: &std::ffi::CStr) -> io::Result<()> {
+    Ok(nix::sys::prctl::set_name(name)?)
+}
+
 /// Asks processes to end, and kills those that are still there after `grace`.
 pub(crate) fn end(processes: &[Process], grace: Duration) {
     // A stopped process handles no signal until it is continued.
@@ -123,10 +155,10 @@ pub(crate) fn kill(processes: &[Process]) {
     signal_and_wait(processes, &[Signal::KILL], Duration::from_millis(250));
 }
 
-fn signal_and_wait(processes: &[Process], signals: &[Signal], patience: Duration) {
+fn signal_and_wait(processes: &[Process], signals: &[Signal], timeout: Duration) {
     let signalled: Vec<_> =
         processes.iter().filter(|process| signals.iter().all(|signal| process.signal(*signal))).collect();
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + timeout;
     for process in signalled {
         process.wait(deadline);
     }
@@ -149,6 +181,12 @@ pub(crate) fn describe_exit(status: ExitStatus) -> String {
         (None, Some(Ok(signal))) => format!("was killed by {signal}"),
         (None, _) => "was killed".to_owned(),
     }
+}
+
+/// The status that a shell would report for a process that has ended.
+pub(crate) fn shell_status(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| code.try_into().ok()).unwrap_or(1)
 }
 
 /// Collects every child that has ended.

@@ -4,7 +4,7 @@
 #![expect(unsafe_code, reason = "this is the one module for it")]
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd as _, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -21,25 +21,15 @@ pub(crate) fn register(source: impl AsFd) -> io::Result<AsyncFd<OwnedFd>> {
     Ok(unsafe { AsyncFd::register_with_interest(own, Interest::READABLE) }?)
 }
 
-/// Lets go of our code and constants, for a process that is about to sleep for long. The kernel maps
-/// far more of them than are used, and maps again those that are.
-pub(crate) fn unmap_idle_code() {
-    use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
-    let is_as_on_disk = |map: &&MemoryMap| {
-        matches!(map.pathname, MMapPath::Path(_))
-            && !map.perms.contains(MMPermissions::WRITE)
-            && ["Anonymous", "Swap"].iter().all(|kind| map.extension.map.get(*kind) == Some(&0))
+/// Takes the two descriptors that [`Spawn::pass_files`] gave this process. Call it once, before any file is opened.
+pub(crate) fn take_passed_files() -> io::Result<[OwnedFd; 2]> {
+    let take = |number| {
+        // SAFETY: `fcntl` takes no pointer here, and fails for a descriptor that is not open.
+        nix::errno::Errno::result(unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) })?;
+        // SAFETY: the descriptor is open, and nothing else in this process has opened it.
+        io::Result::Ok(unsafe { OwnedFd::from_raw_fd(number) })
     };
-    let Ok(maps) = Process::myself().and_then(|us| us.smaps()) else { return };
-    let ranges: Vec<_> = maps.iter().filter(is_as_on_disk).map(|map| map.address).collect();
-    drop(maps);
-    for (start, end) in ranges {
-        let (Ok(start), Ok(length)) = (usize::try_from(start), usize::try_from(end - start)) else {
-            continue;
-        };
-        // SAFETY: the range is a read-only mapping of a file with no page of its own, so it reads the same afterwards.
-        unsafe { libc::madvise(start as *mut _, length, libc::MADV_DONTNEED) };
-    }
+    Ok([take(3)?, take(4)?])
 }
 
 /// Has all threads allocate from one heap, so that [`trim_heap`] reaches all that is free.

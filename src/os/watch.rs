@@ -1,4 +1,5 @@
-//! News of changes in folders, through inotify. News only says where to look: the files are the truth.
+//! Changes in folders, through inotify, and steps of the wall clock. An event only says where to look: the files
+//! are the truth.
 //!
 //! A user has 128 inotify instances by default, and each desktop's programs take some. With none left,
 //! a watch is a timer, whose every tick says that anything may have changed.
@@ -7,12 +8,15 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::time::Duration;
 
-use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify, InotifyEvent, WatchDescriptor};
+use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
+pub(crate) use nix::sys::inotify::{InotifyEvent, WatchDescriptor};
+use nix::sys::time::TimeSpec;
 use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 
 use super::{Result, Step};
 
 const TICK: Duration = Duration::from_millis(500);
+const TIMER_FLAGS: TimerFlags = TimerFlags::TFD_CLOEXEC.union(TimerFlags::TFD_NONBLOCK);
 
 /// Entries that appear, go, are saved or are touched.
 const ENTRIES: AddWatchFlags = AddWatchFlags::IN_CREATE
@@ -21,7 +25,7 @@ const ENTRIES: AddWatchFlags = AddWatchFlags::IN_CREATE
     .union(AddWatchFlags::IN_CLOSE_WRITE)
     .union(AddWatchFlags::IN_ATTRIB);
 
-/// It can be read when there is news.
+/// Readable when there are events.
 #[derive(Debug)]
 pub(crate) enum Watch {
     Inotify(Inotify),
@@ -48,8 +52,7 @@ impl Watch {
         });
         inotify.map(Self::Inotify).or_else(|error| {
             tracing::debug!(%error, "cannot use inotify");
-            let flags = TimerFlags::TFD_CLOEXEC | TimerFlags::TFD_NONBLOCK;
-            let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, flags).step("start", "a timer")?;
+            let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, TIMER_FLAGS).step("start", "a timer")?;
             timer
                 .set(Expiration::Interval(TICK.into()), TimerSetTimeFlags::empty())
                 .step("set", "a timer")?;
@@ -72,7 +75,7 @@ impl Watch {
         inotify.add_watch(folder, events).ok()
     }
 
-    /// Takes all pending news, without waiting. `None` means that anything may have changed.
+    /// Takes all pending events, without waiting. `None` means that anything may have changed.
     pub(crate) fn drain(&self) -> Option<Vec<InotifyEvent>> {
         match self {
             Self::Inotify(inotify) => {
@@ -84,7 +87,7 @@ impl Watch {
         }
     }
 
-    /// Takes all pending news, as a test of whether a file may have changed.
+    /// Takes all pending events, as a test of whether a file may have changed.
     pub(crate) fn changes(&self) -> impl Fn(&Path) -> bool + use<> {
         let events = self.drain();
         move |path| {
@@ -100,5 +103,31 @@ impl AsFd for Watch {
             Self::Inotify(inotify) => inotify.as_fd(),
             Self::Timer(timer) => timer.as_fd(),
         }
+    }
+}
+
+/// Readable once the wall clock has been set.
+pub(crate) struct ClockWatch(TimerFd);
+
+impl ClockWatch {
+    pub(crate) fn new() -> Result<Self> {
+        let watch = Self(TimerFd::new(ClockId::CLOCK_REALTIME, TIMER_FLAGS).step("watch", "the clock")?);
+        watch.arm().step("watch", "the clock").map(|()| watch)
+    }
+
+    /// Says whether the clock has been set since the last call.
+    pub(crate) fn has_stepped(&self) -> bool {
+        nix::unistd::read(&self.0, &mut [0; 8]) == Err(nix::errno::Errno::ECANCELED) && self.arm().is_ok()
+    }
+
+    fn arm(&self) -> nix::Result<()> {
+        let never = Expiration::OneShot(TimeSpec::new(i64::from(u32::MAX), 0));
+        self.0.set(never, TimerSetTimeFlags::TFD_TIMER_ABSTIME | TimerSetTimeFlags::TFD_TIMER_CANCEL_ON_SET)
+    }
+}
+
+impl AsFd for ClockWatch {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }

@@ -1,187 +1,116 @@
-//! The places other than this host where a screen can run. A place does one thing: it runs this same
-//! program there, and gives a byte stream to it.
+//! Where a screen runs: on this host, or in a sandbox. No code outside this module asks which, except to report it.
 
-mod apptainer;
-mod channel;
-pub(crate) mod docker;
-mod program;
-mod ssh;
+pub(crate) mod budget;
+mod description;
+mod error;
+mod host;
+pub(crate) mod sandbox;
+pub(crate) mod tether;
+mod tethered;
 
-use std::fmt;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::Write;
+use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
-
-use self::apptainer::Instance;
-pub(crate) use self::channel::Channel;
-use self::docker::Container;
-pub(crate) use self::program::identity;
-use crate::hermes::{Config, ConfigError, Marker, Profile, SshTerminal, StateDir, Terminal};
-use crate::os;
-
-const WAYS_OUT: &str = "Use the desktop image that docs/placement.md describes, or set bot_desktop.placement to \
-    gateway to run the screen on this host, outside the sandbox";
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum PlaceError {
-    #[error("cannot reach {place}: {cause}")]
-    Unreachable { place: String, cause: String },
-    /// The sandbox is no more, and neither is any screen in it.
-    #[error("{0}")]
-    Gone(String),
-    #[error("{place} lacks {}. {WAYS_OUT}", programs.join(", "))]
-    Missing { place: String, programs: Vec<&'static str> },
-    #[error("botscreen cannot run in {place}: {cause}. {WAYS_OUT}")]
-    CannotRun { place: String, cause: String },
-    /// It is for the user to say or do something first.
-    #[error("{0}")]
-    Undecided(String),
-    #[error("cannot {step}: {cause}")]
-    Failed { step: String, cause: String },
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error(transparent)]
-    Os(#[from] os::Error),
-}
+pub(crate) use self::description::{Description, describe};
+pub(crate) use self::error::PlaceError;
+use self::host::Host;
+pub(crate) use self::host::missing_programs;
+use self::sandbox::SandboxRecord;
+use self::tethered::Tethered;
+use crate::guest::{CallError, Connection, Owner, ProcessList, Published, lifecycle};
+use crate::hermes::{Config, Placement, Profile};
+use crate::os::{self, Step as _};
+use crate::protocol::Call;
+use crate::state::{ControlDir, Counters};
 
 type Result<T> = std::result::Result<T, PlaceError>;
 
 /// Hears of the steps of slow work, such as the pull of an image.
 pub(crate) type Progress<'a> = &'a dyn Fn(&str);
 
-/// One sandbox, with all that it takes to find it again whatever the config says by then.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(tag = "backend", rename_all = "snake_case")]
-pub(crate) enum Place {
-    Docker(Container),
-    Ssh(SshTerminal),
-    Singularity(Instance),
+/// The place that a screen is in. Its RFB socket and DevTools port are on this host wherever that is.
+pub(crate) trait Place {
+    /// Restores our connection to a screen that runs. It starts no screen.
+    fn attach(&self);
+
+    /// Opens a connection to the screen's guest with a call.
+    fn call(&self, call: &Call) -> Result<Connection>;
+
+    /// Says what is known of why a call has failed.
+    fn explain(&self, error: CallError) -> PlaceError;
+
+    /// Says whether the agent's first use starts the screen, whatever `auto_start` says.
+    fn starts_on_use(&self) -> Result<bool>;
+
+    /// Fails if the agent must not use a screen here.
+    fn check_agent_belongs(&self) -> Result<()>;
+
+    /// Fails unless a stop could be made now. Call it under `start.lock`.
+    fn check_reachable(&self) -> Result<()>;
+
+    /// Says whether there was a screen to stop. Call it under `start.lock`.
+    fn stop(&self) -> Result<bool>;
+
+    /// Gives up on a screen that cannot be reached, and leaves whatever runs there. Call it under `start.lock`.
+    fn forget(&self) -> Result<()>;
+
+    /// The variables that bind a program to the screen.
+    fn variables(&self, published: &Published) -> BTreeMap<String, String>;
+
+    /// Runs a program on the screen with our standard streams, and gives its status. It may replace this process.
+    fn exec(&self, words: &[OsString]) -> Result<u8>;
+
+    /// With `follow`, it goes on for good, across rotations and restarts.
+    fn copy_log(&self, output: &mut dyn Write, follow: bool) -> Result<()>;
+
+    /// The memory of all the screen's processes, in bytes.
+    fn memory(&self, processes: &ProcessList) -> Option<u64>;
 }
 
-impl Place {
-    /// The sandbox of a profile's terminal. One that is ours to make is made and started.
-    pub(crate) async fn provide(
-        profile: &Profile,
-        terminal: &Terminal,
-        progress: Progress<'_>,
-    ) -> Result<Self> {
-        Ok(match terminal {
-            Terminal::Docker(settings) => Self::Docker(docker::provide(profile, settings, progress).await?),
-            Terminal::Ssh(host) => Self::Ssh(host.clone()),
-            Terminal::Singularity { image } => {
-                Self::Singularity(Instance::provide(profile, image, progress).await?)
-            }
-        })
-    }
+/// Where a profile's screen is now, as opposed to where its config would start it. What a stopped one has left
+/// is on the host.
+pub(crate) fn of(profile: &Profile) -> Box<dyn Place + '_> {
+    if is_tethered(profile) { Box::new(Tethered::new(profile)) } else { Box::new(Host::new(profile)) }
+}
 
-    /// The sandbox in which Hermes has started a screen.
-    pub(crate) fn of_marker(marker: &Marker, profile: &Profile) -> Result<Self> {
-        match (marker.backend.as_str(), &marker.container) {
-            (Marker::DOCKER, Some(id)) => {
-                Ok(Self::Docker(Container::new(docker::engine_address(profile)?, id)))
-            }
-            (Marker::SSH, _) => Ok(Self::Ssh(Config::load_ssh(profile.home())?)),
-            _ => Err(PlaceError::Undecided(
-                "Hermes runs this screen in a sandbox that its sandbox.json does not identify; stop it with \
-                 `hermes computer-use screen stop`"
-                    .to_owned(),
-            )),
-        }
-    }
-
-    /// The fields of a marker that name this place.
-    pub(crate) fn marker(&self) -> Marker {
-        let (backend, container) = match self {
-            Self::Docker(container) => (Marker::DOCKER, Some(container.id.clone())),
-            Self::Ssh(_) => (Marker::SSH, None),
-            Self::Singularity(_) => (Marker::SINGULARITY, None),
-        };
-        let program = || std::env::var("HERMES_DOCKER_BINARY").unwrap_or_else(|_| "docker".to_owned());
-        Marker {
-            backend: backend.to_owned(),
-            docker: container.is_some().then(program),
-            container,
-            ..Marker::default()
-        }
-    }
-
-    pub(crate) fn is_named_by(&self, marker: &Marker) -> bool {
-        let ours = self.marker();
-        // Hermes may shorten the id.
-        let same_container = |(ours, theirs): (String, &String)| ours.starts_with(theirs);
-        ours.backend == marker.backend
-            && ours.container.zip(marker.container.as_ref()).is_none_or(same_container)
-    }
-
-    /// Its name in `terminal.backend`.
-    pub(crate) fn backend(&self) -> &'static str {
-        match self {
-            Self::Docker(_) => "docker",
-            Self::Ssh(_) => "ssh",
-            Self::Singularity(_) => "singularity",
-        }
-    }
-
-    /// Asks the engine, not the sandbox, whether the sandbox is still there. An SSH host has no engine to ask.
-    pub(crate) async fn check(&self) -> Result<()> {
-        let check = async {
-            match self {
-                Self::Docker(container) => container.check().await,
-                Self::Ssh(_) => Ok(()),
-                Self::Singularity(instance) => instance.check().await,
-            }
-        };
-        self.within(Duration::from_secs(10), check).await
-    }
-
-    /// Lets go of what we hold open for a screen that has stopped. A container stays, as the bot's work is in it.
-    pub(crate) async fn leave(&self, state: &StateDir) {
-        let left = match self {
-            Self::Docker(_) => return,
-            Self::Ssh(host) => self.within(Duration::from_secs(5), ssh::hang_up(host, state)).await,
-            Self::Singularity(instance) => self.within(Duration::from_secs(20), instance.stop()).await,
-        };
-        if let Err(error) = left {
-            tracing::debug!("{error}");
-        }
-    }
-
-    /// Runs one line of `sh` as the desktop's user. `state` is the screen's folder on the host.
-    async fn open(&self, state: &StateDir, script: &str) -> Result<Channel> {
-        match self {
-            Self::Docker(container) => container.open(script).await,
-            Self::Ssh(host) => Ok(Channel::of(ssh::command(host, state, script))?),
-            Self::Singularity(instance) => Ok(Channel::of(instance.command(script))?),
-        }
-    }
-
-    async fn within<T>(&self, patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::time::timeout(patience, work)
-            .await
-            .unwrap_or_else(|_| Err(self.unreachable("it does not answer")))
-    }
-
-    pub(crate) fn unreachable(&self, cause: &str) -> PlaceError {
-        let advice = if let Self::Ssh(host) = self { ssh::advice(host, cause) } else { None };
-        PlaceError::Unreachable {
-            place: self.to_string(),
-            cause: os::quote(cause) + &advice.unwrap_or_default(),
-        }
+fn is_tethered(profile: &Profile) -> bool {
+    match Owner::find(&ControlDir::of(profile)) {
+        Some(Owner::Tether(_)) => true,
+        Some(Owner::Keeper(_) | Owner::Launcher(_)) => false,
+        Some(Owner::Hidden) | None => SandboxRecord::of(profile).is_some(),
     }
 }
 
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Docker(container) => container.fmt(f),
-            Self::Ssh(host) => write!(f, "SSH host {}", host.host),
-            Self::Singularity(instance) => instance.fmt(f),
-        }
+/// Starts a screen where it is on record, else where its config says. Returns once the desktop is usable.
+pub(crate) fn start(profile: &Profile, progress: Progress<'_>) -> Result<()> {
+    let (state, tethered) = (ControlDir::of(profile), Tethered::new(profile));
+    let start_lock = lifecycle::lock(&state)?;
+    if is_tethered(profile)
+        && let Some(record) = tethered.reconnect()?
+    {
+        return tethered.start(&record, &Config::load(profile.home()).unwrap_or_default());
     }
+    if lifecycle::is_running_or_clear(&state)? {
+        state.touch_activity();
+        return Ok(());
+    }
+    // A copied profile has the records of the original's sandbox.
+    SandboxRecord::erase(&state);
+
+    let (config, begun) = (Config::load(profile.home())?, Instant::now());
+    match &config.placement {
+        Placement::Host => Host::new(profile).start(&config, &start_lock)?,
+        Placement::Sandbox(terminal) => tethered.start(&tethered.enter(terminal, progress)?, &config)?,
+        // A bot that is confined to a sandbox must never get a terminal on the host by accident.
+        Placement::Refused(backend) => return Err(PlaceError::Refused(backend.clone())),
+    }
+    Counters::update(&state, |counters| counters.start_seconds = Some(begun.elapsed().as_secs_f64()));
+    Ok(())
 }
 
-/// A short name that stands for a path or a key.
-pub(crate) fn digest(text: impl AsRef<[u8]>) -> String {
-    use sha2::Digest as _;
-    hex::encode(&sha2::Sha256::digest(text)[..6])
+/// Does a sandbox's work on the calling thread.
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    os::runtime().step("set up", "a runtime")?.block_on(work)
 }

@@ -13,7 +13,7 @@ fn is_known(encoding: i32) -> bool {
         0 | 1 | 2 | 5 | 7 | 16 | 21 | -260 => true,
         // Levels of JPEG quality, compression, fine quality and subsampling.
         -32..=-23 | -256..=-247 | -512..=-412 | -768..=-763 => true,
-        // News for the viewer: DesktopSize, LastRect, Cursor, XCursor, LED state, DesktopName and
+        // Notices for the viewer: DesktopSize, LastRect, Cursor, XCursor, LED state, DesktopName and
         // CursorWithAlpha, then VMware's cursor, cursor position and LED state.
         -223 | -224 | -239 | -240 | -261 | -307 | -314 => true,
         0x574D_5664 | 0x574D_5666 | 0x574D_5668 => true,

@@ -10,7 +10,7 @@ pub(crate) fn gate(bytes: &[u8]) {
     let stream = [if size % 2 == 1 { HANDSHAKE } else { &[] }, rest].concat();
     let run = |size: usize, holds: bool| {
         let mut gate = Gate::default();
-        let outcome = stream.chunks(size).try_for_each(|piece| gate.handle_bytes(piece, || holds));
+        let outcome = stream.chunks(size).try_for_each(|piece| gate.handle_bytes(piece, holds));
         gate.let_go();
         (gate.poll_output(), outcome)
     };

@@ -17,14 +17,8 @@ pub(crate) struct Gate {
 impl Gate {
     /// Takes the next bytes from the viewer, cut anywhere.
     ///
-    /// `holds_lease` is asked at most once, and only if these bytes complete an input message.
     /// After an error the connection must end; what came before it is still in the output.
-    pub(crate) fn handle_bytes(
-        &mut self,
-        mut bytes: &[u8],
-        holds_lease: impl FnOnce() -> bool,
-    ) -> Result<(), FramingError> {
-        let holds_lease = std::cell::LazyCell::new(holds_lease);
+    pub(crate) fn handle_bytes(&mut self, mut bytes: &[u8], holds_lease: bool) -> Result<(), FramingError> {
         while let Some((kind, message)) = self.framer.next(&mut bytes)? {
             match kind {
                 Kind::Viewing => self.output.push(message),
@@ -32,7 +26,7 @@ impl Gate {
                 Kind::ClientInit => self.output.push(vec![1]),
                 Kind::SetEncodings => self.output.push(encodings::keep_known(&message)),
                 Kind::Key | Kind::QemuKey | Kind::Pointer | Kind::OtherInput => {
-                    if *holds_lease {
+                    if holds_lease {
                         self.held.pass(kind, message, &mut self.output);
                     } else {
                         self.dropped += 1;

@@ -13,7 +13,7 @@ fn open() -> Gate {
 }
 
 fn feed(gate: &mut Gate, bytes: &[u8], holds: bool) -> Vec<u8> {
-    gate.handle_bytes(bytes, || holds).unwrap();
+    gate.handle_bytes(bytes, holds).unwrap();
     gate.poll_output().concat()
 }
 
@@ -87,7 +87,7 @@ fn run(mut stream: &[u8], sizes: &[usize], holds: bool) -> (Vec<Vec<u8>>, Result
             break;
         }
         let piece = stream.split_off(..stream.len().min(*size)).unwrap();
-        outcome = gate.handle_bytes(piece, || holds);
+        outcome = gate.handle_bytes(piece, holds);
     }
     (gate.poll_output(), outcome)
 }

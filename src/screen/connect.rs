@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Error, Result, Screen};
-use crate::browser::endpoint;
+use crate::guest::browser::endpoint;
 use crate::hermes::section::switch;
 use crate::hermes::yaml::Node;
 use crate::hermes::{ConfigFile, Edit, TERMINAL_VARIABLES, Variables};

@@ -5,20 +5,20 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 
-use nix::unistd::{AccessFlags, access, geteuid};
-
-use super::budget::Budget;
 use super::install::Needs;
-use super::{Error, Screen, Status, novnc};
-use crate::browser::{Browser, endpoint};
-use crate::desktop::keeper::StopCause;
-use crate::desktop::{self, Presence, State};
+use super::{Screen, Status, novnc};
 use crate::finding::Finding;
 use crate::finding::Verdict::{self, Fine, Problem, Warning};
+use crate::guest::browser::{Browser, Occupant, endpoint};
+use crate::guest::keeper::StopCause;
+use crate::guest::{self, Presence, Scope, State, processes};
 use crate::hermes::Config;
 use crate::lease::Holder;
-use crate::os::file::MAX_SOCKET_PATH;
+use crate::os::file::{self, MAX_SOCKET_PATH};
+use crate::os::user::{self, uid};
 use crate::os::watch::Watch;
+use crate::place::budget::Budget;
+use crate::protocol::{Actor, Request};
 
 /// The oldest that we test.
 const MIN_TIGERVNC: (u32, u32) = (1, 12);
@@ -54,7 +54,7 @@ fn packages(needs: &Needs) -> Verdict {
     let detail = format!("missing: {}", needs.missing.join(", "));
     if needs.missing.is_empty() {
         Fine("all installed".to_owned())
-    } else if desktop::missing_programs().is_empty() {
+    } else if guest::missing_programs().is_empty() {
         Warning(detail, how_to_install(needs))
     } else {
         Problem(detail, how_to_install(needs))
@@ -114,7 +114,7 @@ fn browser(screen: &Screen, needs: &Needs) -> Verdict {
 
 fn devtools(screen: &Screen) -> Option<Verdict> {
     let occupant = Browser::find(screen.profile.home()).and_then(|browser| browser.occupant());
-    if let Some(occupant) = occupant.filter(|occupant| !screen.is_behind_gate(occupant)) {
+    if let Some(occupant) = occupant.filter(|occupant| !is_behind_gate(screen, occupant)) {
         return Some(Warning(
             format!(
                 "{occupant} holds the browser profile. botscreen did not launch it, so the lease does not cover it"
@@ -130,6 +130,12 @@ fn devtools(screen: &Screen) -> Option<Verdict> {
         ));
     }
     Some(Fine(endpoint::url(usual)))
+}
+
+fn is_behind_gate(screen: &Screen, occupant: &Occupant) -> bool {
+    let Occupant::Here(browser) = occupant else { return false };
+    let members = processes::members(&screen.state, None, Scope::Desktop);
+    occupant.has_pipe() && members.iter().any(|member| member.pid() == browser.pid())
 }
 
 fn hermes(screen: &Screen) -> Option<Verdict> {
@@ -181,16 +187,11 @@ fn permissions(screen: &Screen) -> Verdict {
         return Problem(format!("{} is not a folder", nearest.display()), "Check HERMES_HOME.".to_owned());
     }
     for folder in [nearest, Path::new("/tmp")] {
-        if let Err(error) = access(folder, AccessFlags::W_OK | AccessFlags::X_OK) {
+        if let Err(error) = user::check_writable(folder) {
             let fix = "Run botscreen as the user who owns the Hermes home, on a writable file system.";
-            return Problem(
-                format!("cannot write in {}: {}", folder.display(), error.desc()),
-                fix.to_owned(),
-            );
+            return Problem(format!("cannot write in {}: {}", folder.display(), error), fix.to_owned());
         }
-        if nix::sys::statvfs::statvfs(folder)
-            .is_ok_and(|disk| disk.blocks() > 0 && disk.blocks_available() == 0)
-        {
+        if file::free_space(folder) == Some(0) {
             return Problem(
                 format!("the disk of {} is full", folder.display()),
                 "Free some space.".to_owned(),
@@ -198,9 +199,9 @@ fn permissions(screen: &Screen) -> Verdict {
         }
     }
     let shown = state.display();
-    let is_anothers = |entry: &DirEntry| entry.metadata().is_ok_and(|file| file.uid() != geteuid().as_raw());
+    let is_anothers = |entry: &DirEntry| entry.metadata().is_ok_and(|file| file.uid() != uid());
     match state.metadata() {
-        Ok(folder) if folder.uid() != geteuid().as_raw() => Problem(
+        Ok(folder) if folder.uid() != uid() => Problem(
             format!("{shown} belongs to user {}, who could not read what we write there", folder.uid()),
             "Run botscreen as that user.".to_owned(),
         ),
@@ -210,7 +211,7 @@ fn permissions(screen: &Screen) -> Verdict {
         _ => match state.read_dir().into_iter().flatten().flatten().find(is_anothers) {
             Some(entry) => Problem(
                 format!("{} belongs to another user, as after a run with sudo", entry.path().display()),
-                format!("Run: sudo chown -R {} '{shown}'", geteuid()),
+                format!("Run: sudo chown -R {} '{shown}'", uid()),
             ),
             None => Fine(format!("{shown} is private")),
         },
@@ -243,9 +244,10 @@ fn condition(screen: &Screen, status: &Status) -> Verdict {
     if Presence::of(&screen.state).has_moved(&screen.state) {
         return Problem("its profile was moved or renamed while it ran".to_owned(), restart());
     }
-    if status.pid.is_some()
-        && !screen.is_in_sandbox()
-        && let Err(Error::X(error)) = screen.display()
+    // A screen with no guest would get one for the call, and `doctor` changes nothing.
+    if status.running
+        && screen.state.guest_socket().exists()
+        && let Err(error) = screen.call(&Actor::Operator, Request::Ping)
     {
         return Problem(error.to_string(), restart());
     }

@@ -5,34 +5,22 @@ use std::os::unix::process::CommandExt as _;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
-
-use super::control::check_reason;
 use super::{Error, Result, Screen};
 use crate::hermes::{Config, Variables};
-use crate::lease::Help;
-use crate::link::{self, Link, Role};
-use crate::os::process::{Process, describe_exit};
+use crate::os::process::{self, Process, Signal, describe_exit};
 use crate::os::sys::Spawn as _;
 use crate::os::{self, Step};
+use crate::protocol::HelpSent;
+use crate::state::Help;
+use crate::state::share_link::{self, Role, ShareLink};
 
 const LINK_LIFETIME: Duration = Duration::from_hours(1);
-const NOTIFY_PATIENCE: Duration = Duration::from_secs(20);
-
-/// How far a call for help has got, beyond showing in the pane.
-#[derive(Default)]
-pub(crate) struct Reach {
-    /// Whether the notify command has succeeded, if it was run.
-    pub(crate) notified: Option<bool>,
-    /// Set if the operator lets the agent have it.
-    pub(crate) link: Option<String>,
-}
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(20);
 
 impl Screen {
     /// Shows the screen as needing a person until the next hand-back. It waits for nobody.
-    pub(crate) fn ask_for_help(&self, reason: &str) -> Result<Reach> {
+    pub(super) fn ask_for_help(&self, reason: &str) -> Result<HelpSent> {
         let reason = reason.trim();
-        check_reason(reason)?;
         if reason.is_empty() {
             return Err(Error::Impossible("say what the person is needed for".to_owned()));
         }
@@ -44,15 +32,16 @@ impl Screen {
             Help::ask(&self.state, reason, &lease)?;
         }
         drop(locked);
+        self.note_use();
 
-        let summons = Config::load_summons(self.profile.home())?;
-        let command = summons.notify_command.filter(|_| !is_repeat);
-        if command.is_none() && !summons.share_link {
-            return Ok(Reach::default());
+        let settings = Config::load_help(self.profile.home())?;
+        let command = settings.notify_command.filter(|_| !is_repeat);
+        if command.is_none() && !settings.share_link {
+            return Ok(HelpSent::default());
         }
-        let link =
-            Link::issue(&self.profile, Role::Control, LINK_LIFETIME)?.url(&link::base(self.profile.root()));
-        // What it prints may hold its secrets, so that goes to the log and not to the agent.
+        let link = ShareLink::issue(&self.profile, Role::Control, LINK_LIFETIME)?
+            .url(&share_link::base(self.profile.root()));
+        // What the command prints may hold its secrets, so that goes to the log and not to the agent.
         let notify = |command: String| {
             self.notify(&command, reason, &link).inspect_err(|error| tracing::warn!("{error}")).is_ok()
         };
@@ -61,7 +50,7 @@ impl Screen {
             let locked = self.lease.lock()?;
             Help::mark_unsent(&self.state, &locked.read())?;
         }
-        Ok(Reach { notified, link: summons.share_link.then_some(link) })
+        Ok(HelpSent { notified, link: settings.share_link.then_some(link) })
     }
 
     /// The agent's words reach the command only as variables, so no shell ever reads them as code.
@@ -80,10 +69,9 @@ impl Screen {
             command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
             let mut child = command.process_group(0).close_inherited_files().spawn()?;
             if Process::open(child.id().cast_signed())
-                .is_some_and(|process| !process.wait(Instant::now() + NOTIFY_PATIENCE))
+                .is_some_and(|process| !process.wait(Instant::now() + NOTIFY_TIMEOUT))
             {
-                // It has not been reaped, so the pid is still its own.
-                kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+                process::signal_group(&child, Signal::KILL);
             }
             let (status, mut words) = (child.wait()?, Vec::new());
             output.rewind()?;

@@ -15,10 +15,10 @@ use tokio_tungstenite::tungstenite::{self, error::CapacityError};
 
 use super::App;
 use super::limits::{Exhausted, FAILURE_WINDOW};
-use super::lobby::Guest;
-use crate::lease::LeaseFile;
-use crate::link::Link;
-use crate::os::lock;
+use super::listener::Unauthenticated;
+use crate::os::{blocking, lock};
+use crate::state::share_link::ShareLink;
+use crate::state::{ControlDir, LeaseFile};
 
 /// The subprotocol that we answer with when a client offers a credential as one. Browsers insist on
 /// an answer, and the credential must not be echoed.
@@ -51,7 +51,7 @@ pub(super) enum Credential {
     Wrong,
     Right,
     /// It opens `/api/ws` for one screen, and nothing else.
-    Link(Box<Link>),
+    Link(Box<ShareLink>),
 }
 
 impl FromRequestParts<Arc<App>> for Credential {
@@ -67,17 +67,18 @@ impl FromRequestParts<Arc<App>> for Credential {
         Ok(match offered {
             None => Self::Absent,
             Some(offered) if app.settings.token.matches(&offered) => {
-                request.extensions.get().map(Guest::leave_lobby);
+                request.extensions.get().map(Unauthenticated::stop_counting);
                 Self::Right
             }
             Some(offered) => {
-                let link = str::from_utf8(&offered)
-                    .ok()
-                    .and_then(|token| Link::verify(token, &app.settings.profile));
-                // An expired one is let in while it is in use, since a phone that comes back needs a new connection.
-                let stands =
-                    |link: &Link| link.stands(&LeaseFile::new(link.profile.state()).read(), |_| true);
-                match link.filter(stands) {
+                let home = app.settings.profile.clone();
+                let link = blocking(move || {
+                    let link = ShareLink::verify(str::from_utf8(&offered).ok()?, &home)?;
+                    // An expired link is let in while it is in use, since a phone that comes back needs a new connection.
+                    link.is_in_force(&LeaseFile::new(ControlDir::of(&link.profile)).read(), |_| true)
+                        .then_some(link)
+                });
+                match link.await {
                     Some(link) => Self::Link(Box::new(link)),
                     None => lock(&app.failures).add(Instant::now()).map(|()| Self::Wrong)?,
                 }

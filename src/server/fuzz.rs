@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::markdown::{self, Step};
 use super::parse_origin;
 use super::rpc::wire::{self, Incoming};
-use crate::desktop::x11::Chord;
+use crate::protocol::Chord;
 
 /// The bytes as an RPC frame, and as each kind of text that a frame or a flag can carry.
 pub(crate) fn frame(bytes: &[u8]) {

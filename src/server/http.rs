@@ -15,6 +15,7 @@ use url::Url;
 use super::access::{self, Credential};
 use super::proxy::{front, terminal};
 use super::{App, metrics, pane, relay, rpc};
+use crate::hermes::Profile;
 
 pub(super) fn router(app: &Arc<App>) -> Router {
     let routes = Router::new()
@@ -88,14 +89,17 @@ async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Respon
     if !matches!(credential, Credential::Right) {
         return unauthorized();
     }
-    let root = app.settings.profile.root();
-    let rows = root.profiles().into_iter().map(|profile| Row {
-        name: profile.name().to_owned(),
-        display_name: profile.card().display_name,
-        path: profile.key(),
-        is_default: profile.home() == root.path(),
+    let root = app.settings.profile.root().clone();
+    let rows = super::blocking(move || {
+        let row = |profile: Profile| Row {
+            name: profile.name().to_owned(),
+            display_name: profile.card().display_name,
+            path: profile.key(),
+            is_default: profile.home() == root.path(),
+        };
+        root.profiles().into_iter().map(row).collect()
     });
-    Json(Roster { profiles: rows.collect() }).into_response()
+    Json(Roster { profiles: rows.await }).into_response()
 }
 
 pub(super) fn unauthorized() -> Response {

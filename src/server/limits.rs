@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::link::Link;
 use crate::os::lock;
+use crate::state::share_link::ShareLink;
 
 /// Open `/api/ws` connections.
 pub(super) const CONNECTIONS: Limit = Limit { what: "connections", owner: 1024, link: 64, all_links: 1024 };
@@ -41,27 +41,27 @@ enum Account {
     AllLinks,
 }
 
-type Ledger = Arc<Mutex<HashMap<Account, usize>>>;
+type Counts = Arc<Mutex<HashMap<Account, usize>>>;
 
 pub(super) struct Quota {
     limit: Limit,
     /// It has no entry of zero.
-    taken: Ledger,
+    taken: Counts,
 }
 
 /// One unit of a quota, which is given back when this is dropped.
 pub(super) struct Share {
     accounts: Vec<Account>,
-    taken: Ledger,
+    taken: Counts,
 }
 
 impl Quota {
     pub(super) fn new(limit: Limit) -> Self {
-        Self { limit, taken: Ledger::default() }
+        Self { limit, taken: Counts::default() }
     }
 
     /// With no link, it is for the owner.
-    pub(super) fn take(&self, link: Option<&Link>) -> Result<Share, Exhausted> {
+    pub(super) fn take(&self, link: Option<&ShareLink>) -> Result<Share, Exhausted> {
         let Limit { what, owner, link: each, all_links } = self.limit;
         let (accounts, limits) = match link {
             None => (vec![Account::Owner], vec![owner]),

@@ -14,11 +14,12 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
 
 use super::access::Credential;
-use super::feed::Feed;
+use super::screen_events::ScreenEvents;
 use super::{App, blocking, http};
-use crate::desktop::{self, Census, Presence};
+use crate::guest::{self, Presence, ProcessList};
 use crate::os::process::Process;
-use crate::tally::Tally;
+use crate::screen::Screen;
+use crate::state::Counters;
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -27,26 +28,34 @@ type Labels = [(&'static str, String); 1];
 
 /// One screen at the time of a scrape.
 struct Reading {
-    feed: Arc<Feed>,
-    state: desktop::State,
+    events: Arc<ScreenEvents>,
+    state: guest::State,
     memory: Option<u64>,
-    tally: Tally,
+    counters: Counters,
+    is_held: bool,
 }
 
 pub(super) async fn scrape(State(app): State<Arc<App>>, credential: Credential) -> Response {
     if !matches!(credential, Credential::Right) {
         return http::unauthorized();
     }
-    let census = Arc::new(blocking(Census::take).await);
+    let process_list = Arc::new(blocking(ProcessList::take).await);
     // Side by side, so that the sandboxes which do not answer cost one wait in all.
-    let readings = join_all(app.news.feeds().into_iter().map(|feed| {
-        let census = Arc::clone(&census);
-        blocking(move || {
-            let screen = &feed.screen;
-            let (state, memory, tally) =
-                (Presence::of(&screen.state).state, screen.memory(&census), Tally::load(&screen.state));
-            Reading { feed, state, memory, tally }
-        })
+    let readings = join_all(app.watcher.screens().into_iter().map(|events| {
+        let process_list = Arc::clone(&process_list);
+        async move {
+            let read = move |screen: &Screen| {
+                let is_held = !screen.lease.read().agent_may_act();
+                (
+                    Presence::of(&screen.state).state,
+                    screen.memory(&process_list),
+                    Counters::load(&screen.state),
+                    is_held,
+                )
+            };
+            let (state, memory, counters, is_held) = events.run(read).await;
+            Reading { events, state, memory, counters, is_held }
+        }
     }));
     ([(header::CONTENT_TYPE, CONTENT_TYPE)], render(&readings.await)).into_response()
 }
@@ -54,35 +63,33 @@ pub(super) async fn scrape(State(app): State<Arc<App>>, credential: Credential) 
 fn render(readings: &[Reading]) -> String {
     let mut page = Page { registry: Registry::with_prefix("botscreen"), readings };
     let screens: Family<Labels, Gauge> = page.add("screens", "Screens in each state");
-    for state in desktop::State::ALL {
+    for state in guest::State::ALL {
         let count = readings.iter().filter(|reading| reading.state == state).map(|_| 1).sum();
         screens.get_or_create(&[("state", state.to_string())]).set(count);
     }
-    page.gauge("viewers", "Viewers of this server", |reading| Some(reading.feed.viewers.in_use() as u64));
-    page.gauge("human_in_control", "1 while the agent is shut out", |reading| {
-        Some((!reading.feed.screen.lease.read().agent_may_act()).into())
-    });
+    page.gauge("viewers", "Viewers of this server", |reading| Some(reading.events.viewers.in_use() as u64));
+    page.gauge("human_in_control", "1 while the agent is shut out", |reading| Some(reading.is_held.into()));
     page.gauge("memory_bytes", "Proportional set size of the screen's processes", |reading| reading.memory);
     page.counter("restarts", "Restarts of the desktop or a part of it after a crash", |reading| {
-        reading.tally.restarts
+        reading.counters.restarts
     });
-    page.counter("takeovers", "Takeovers by a person", |reading| reading.tally.takeovers);
+    page.counter("takeovers", "Takeovers by a person", |reading| reading.counters.takeovers);
     page.counter("dropped_input", "Input messages of viewers who did not hold the lease", |reading| {
-        reading.feed.traffic.dropped_input.get()
+        reading.events.traffic.dropped_input.get()
     });
     page.counter("sent_bytes", "RFB bytes sent to viewers", |reading| {
-        reading.feed.traffic.bytes_to_viewers.get()
+        reading.events.traffic.bytes_to_viewers.get()
     });
     page.counter("received_bytes", "RFB bytes received from viewers", |reading| {
-        reading.feed.traffic.bytes_from_viewers.get()
+        reading.events.traffic.bytes_from_viewers.get()
     });
     page.per_screen(
         "start_seconds",
         "How long the last start took",
-        |reading| reading.tally.start_seconds,
+        |reading| reading.counters.start_seconds,
         Gauge::<f64, AtomicU64>::set,
     );
-    let ours = Process::open(std::process::id().cast_signed()).and_then(|server| server.memory());
+    let ours = Process::current().and_then(|server| server.memory());
     page.add::<Gauge<u64, AtomicU64>>("server_memory_bytes", "Proportional set size of the server")
         .set(ours.unwrap_or_default());
     let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
@@ -120,7 +127,7 @@ impl Page<'_> {
         for reading in self.readings {
             if let Some(value) = read(reading) {
                 set(
-                    &family.get_or_create(&[("profile", reading.feed.screen.profile.name().to_owned())]),
+                    &family.get_or_create(&[("profile", reading.events.screen.profile.name().to_owned())]),
                     value,
                 );
             }

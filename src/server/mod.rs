@@ -6,22 +6,22 @@
 mod access;
 mod address;
 mod bind;
-mod feed;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod http;
 mod limits;
-mod lobby;
+mod listener;
 mod markdown;
 mod metrics;
-mod news;
 mod pane;
 mod proxy;
 mod relay;
 mod rpc;
+mod screen_events;
 mod systemd;
 mod tickets;
 mod token;
+mod watcher;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -34,15 +34,15 @@ use tokio::sync::watch;
 pub(crate) use self::address::{Address, Listen, parse_listen, parse_origin, parse_public_url};
 pub(crate) use self::bind::{Bound, bind};
 use self::limits::{Failures, Quota};
-use self::news::News;
 use self::proxy::terminal::Terminals;
 use self::tickets::Tickets;
 pub(crate) use self::token::Token;
-use crate::chat::Chats;
-use crate::chat::gateway::{Front, Gateways};
+use self::watcher::Watcher;
+use crate::bridges::chat::Chats;
+use crate::bridges::chat::gateway::{Front, Gateways};
 use crate::hermes::Profile;
-use crate::link;
 use crate::os::{self, blocking};
+use crate::state::share_link;
 
 /// Each viewer takes three, and the usual soft limit is 1024.
 const OPEN_FILES: u64 = 16_384;
@@ -68,7 +68,7 @@ pub(crate) struct Settings {
 /// What all connections share.
 struct App {
     settings: Settings,
-    news: Arc<News>,
+    watcher: Arc<Watcher>,
     chats: Chats,
     terminals: Terminals,
     tickets: Mutex<Tickets<relay::Admission>>,
@@ -88,12 +88,12 @@ pub(crate) async fn serve(
     listener.set_nonblocking(true)?;
     let listener = TcpListener::from_std(listener)?;
     os::allow_open_files(OPEN_FILES);
-    let news = News::start(settings.profile.clone())?;
+    let watcher = Watcher::start(settings.profile.clone())?;
     let front = settings.gateway.clone().map(|front| (front, settings.profile.clone()));
     let chats = Chats::new(Gateways::new(front, settings.gateway_idle));
     let app = Arc::new(App {
         settings,
-        news,
+        watcher,
         chats,
         terminals: Terminals::default(),
         tickets: Mutex::default(),
@@ -104,14 +104,14 @@ pub(crate) async fn serve(
 
     // Links have to outlast DSH.
     if app.settings.within_dsh.is_none()
-        && let Err(error) = link::record_base(app.settings.profile.root(), &app.settings.address.base())
+        && let Err(error) = share_link::record_base(app.settings.profile.root(), &app.settings.address.base())
     {
         tracing::warn!("{error}");
     }
     on_ready();
     let status = format!("Listening on {}", app.settings.address.listen.socket);
     tokio::select! {
-        () = lobby::serve(listener, http::router(&app)) => {}
+        () = listener::serve(listener, http::router(&app)) => {}
         () = systemd::keep_informed(&status) => {}
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}

@@ -1,4 +1,4 @@
-//! `/api/display/ws`: one viewer's link to Xvnc. Pixels go down untouched, and all that comes up
+//! `/api/display/ws`: one viewer's connection to Xvnc. Pixels go down untouched, and all that comes up
 //! passes the gate.
 //!
 //! The two directions run side by side, and each waits for its own writes. A slow viewer thus holds
@@ -11,7 +11,6 @@ use axum::extract::State;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
 use axum::http::{HeaderMap, Uri};
 use axum::response::Response;
-use bytes::Buf as _;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt as _, StreamExt as _};
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
@@ -20,26 +19,18 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::broadcast::Receiver;
 use tokio::time::timeout;
 
-use super::feed::{Bulletin, Feed};
 use super::limits::Exhausted;
+use super::screen_events::{RelayEvent, ScreenEvents};
 use super::{App, access, ping_timer};
-use crate::lease::{Epoch, Holder, Lease, Request, ViewerId};
-use crate::link::{Link, Role};
+use crate::lease::{Epoch, Holder, Lease, Term, ViewerId};
 use crate::os::lock;
+use crate::protocol::{Actor, Request};
 use crate::rfb::{FramingError, Gate, MAX_CLIPBOARD};
 use crate::screen::Screen;
+use crate::state::share_link::{Role, ShareLink};
 
 /// All that Xvnc's socket can hold.
 const READ_SIZE: usize = 256 * 1024;
-
-/// The library copies each frame to ten bytes past the start of a buffer. Where source and target are that
-/// close within their pages, the copy takes 20 times as long on recent AMD processors, so ours starts here.
-const SKEW: usize = 1024;
-
-/// Xvnc writes a large update in pieces of 16 KiB, and a wake-up and a frame for each would cost more than
-/// the bytes do. So once such a piece has been sent on, the next ones are left to gather for a moment.
-const PIECE: std::ops::Range<usize> = 12 * 1024..READ_SIZE / 2;
-const GATHERING: Duration = Duration::from_micros(100);
 
 /// Messages are written together up to this size, which Xvnc takes in one read.
 const MAX_BATCH: usize = 1024;
@@ -49,18 +40,18 @@ const MAX_FRAME: usize = 4 * MAX_CLIPBOARD;
 /// A viewer that answers no ping for this long is gone. It keeps the lease.
 const SILENCE_LIMIT: Duration = Duration::from_mins(1);
 
-/// How long a peer that has stopped reading can delay the end of its link.
-const FAREWELL: Duration = Duration::from_secs(2);
+/// How long a peer that has stopped reading can delay the end of its connection.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What a ticket stands for.
 pub(super) struct Admission {
-    pub(super) feed: Arc<Feed>,
+    pub(super) events: Arc<ScreenEvents>,
     pub(super) viewer: ViewerId,
-    /// The one through which the viewer has come.
-    pub(super) link: Option<Link>,
+    /// The link through which the viewer has come.
+    pub(super) link: Option<ShareLink>,
 }
 
-/// Why a link ends.
+/// Why a connection ends.
 enum Ending {
     BadTicket,
     NotRunning,
@@ -124,48 +115,50 @@ pub(super) async fn upgrade(
         .on_upgrade(move |socket| async move {
             let (mut sink, mut stream) = socket.split();
             let ending = match admission {
-                Some(admission) => attend(&app, admission, leaving_hands_back, &mut sink, &mut stream).await,
+                Some(admission) => relay(&app, admission, leaving_hands_back, &mut sink, &mut stream).await,
                 None => Ending::BadTicket,
             };
-            let farewell = async {
+            let close = async {
                 if let Some(frame) = ending.close_frame() {
                     sink.send(Message::Close(Some(frame))).await.ok();
                 }
                 // Reading on completes the closing handshake. The viewer's echo of our code means nothing.
                 while let Some(Ok(_)) = stream.next().await {}
             };
-            timeout(FAREWELL, farewell).await.ok();
+            timeout(CLOSE_TIMEOUT, close).await.ok();
         }))
 }
 
-async fn attend(
+async fn relay(
     app: &App,
-    Admission { feed, viewer, link }: Admission,
+    Admission { events, viewer, link }: Admission,
     leaving_hands_back: bool,
     sink: &mut SplitSink<WebSocket, Message>,
     stream: &mut SplitStream<WebSocket>,
 ) -> Ending {
+    let mut relay_events = events.relay_events.subscribe();
     // Read before Xvnc is dialled, so that no pixel can be older than it.
-    let lease = feed.screen.lease.read();
-    if link.as_ref().is_some_and(|link| !link.stands(&lease, |holder| *holder == viewer)) {
+    let lease = events.lease_for(link.as_ref()).await;
+    let Some(lease) = lease
+        .filter(|lease| link.as_ref().is_none_or(|link| link.is_in_force(lease, |holder| *holder == viewer)))
+    else {
         return Ending::LinkLapsed;
-    }
+    };
     let only_under = link.as_ref().is_some_and(|link| link.role == Role::Watch).then_some(&lease);
     if only_under.is_some_and(|lease| !lease.agent_may_act()) {
         return Ending::Private;
     }
-    let _share = match feed.viewers.take(link.as_ref()) {
+    let _share = match events.viewers.take(link.as_ref()) {
         Ok(share) => share,
         Err(refusal) => return Ending::Full(refusal),
     };
-    let dialled = feed.run(Screen::dial).await.and_then(crate::os::asynchronous);
+    let dialled = events.run(Screen::dial).await.and_then(crate::os::asynchronous);
     let Ok((pixels, xvnc)) = dialled.map(UnixStream::into_split) else {
         return Ending::NotRunning;
     };
-    feed.bulletins.send(Bulletin::Attached(viewer.clone())).ok();
-    let mut bulletins = feed.bulletins.subscribe();
-    let mut seat = Seat {
-        feed: &feed,
+    events.relay_events.send(RelayEvent::Attached(viewer.clone())).ok();
+    let mut connection = RfbConnection {
+        events: &events,
         viewer: &viewer,
         link: link.as_ref(),
         gate: Gate::default(),
@@ -173,36 +166,37 @@ async fn attend(
         torn: false,
         held: false,
         seen: Epoch::default(),
+        cleared: None,
     };
-    seat.follow(&feed.screen.lease.read());
-    feed.screen.state.touch_activity();
+    connection.follow(&lease);
+    events.run(|screen| screen.state.touch_activity()).await;
 
     let mut shutdown = app.shutdown.subscribe();
     let ending = tokio::select! {
-        ending = send_pixels(&feed, pixels, sink, only_under) => ending,
-        () = app.news.lapse(link.as_ref(), |holder| *holder == viewer) => Ending::LinkLapsed,
-        ending = seat.take_input(stream, &mut bulletins) => ending,
+        ending = send_pixels(&events, pixels, sink, only_under) => ending,
+        () = app.watcher.lapse(link.as_ref(), |holder| *holder == viewer) => Ending::LinkLapsed,
+        ending = connection.take_input(stream, &mut relay_events) => ending,
         _ = shutdown.changed() => Ending::ServerStopping,
     };
 
-    seat.gate.let_go();
-    timeout(FAREWELL, seat.flush()).await.ok();
+    connection.gate.let_go();
+    timeout(CLOSE_TIMEOUT, connection.flush()).await.ok();
     if !matches!(ending, Ending::ScreenGone) {
-        feed.screen.state.touch_activity();
+        events.run(|screen| screen.state.touch_activity()).await;
     }
     if matches!(ending, Ending::Left)
         && leaving_hands_back
-        && !link.as_ref().is_some_and(Link::is_revoked)
-        && let Err(error) = feed.change_lease(Request::HandBack(viewer.clone())).await
+        && events.lease_for(link.as_ref()).await.is_some()
+        && let Err(error) = events.change_lease(Actor::Person(viewer.clone()), Request::HandBack).await
     {
-        tracing::warn!(profile = feed.screen.profile.name(), "cannot hand back: {error}");
+        tracing::warn!(profile = events.screen.profile.name(), "cannot hand back: {error}");
     }
     ending
 }
 
 /// With `only_under`, it ends at the first pixels that were read under any other lease.
 async fn send_pixels(
-    feed: &Feed,
+    events: &ScreenEvents,
     mut pixels: OwnedReadHalf,
     sink: &mut SplitSink<WebSocket, Message>,
     only_under: Option<&Lease>,
@@ -210,41 +204,37 @@ async fn send_pixels(
     let mut pings = ping_timer();
     let mut buffer = bytes::BytesMut::new();
     loop {
-        buffer.reserve(SKEW + READ_SIZE);
-        buffer.resize(SKEW, 0);
-        buffer.advance(SKEW);
+        buffer.reserve(READ_SIZE);
         let message = tokio::select! {
             read = pixels.read_buf(&mut buffer) => match read {
-                Ok(1..) if only_under.is_some_and(|lease| *lease != feed.screen.lease.read()) => return Ending::Private,
                 Ok(length @ 1..) => {
-                    feed.traffic.bytes_to_viewers.inc_by(length as u64);
+                    if only_under.is_some() && events.lease_for(None).await.as_ref() != only_under {
+                        return Ending::Private;
+                    }
+                    events.traffic.bytes_to_viewers.inc_by(length as u64);
                     Message::Binary(buffer.split().freeze())
                 }
                 Ok(0) | Err(_) => return Ending::ScreenGone,
             },
             _ = pings.tick() => {
                 // Hermes's idle watcher knows of our viewers only through this file.
-                feed.screen.state.touch_activity();
+                events.run(|screen| screen.state.touch_activity()).await;
                 Message::Ping(bytes::Bytes::new())
             }
         };
-        let is_piece = matches!(&message, Message::Binary(bytes) if PIECE.contains(&bytes.len()));
         if sink.send(message).await.is_err() {
-            // The other direction learns how the link ended, which decides what becomes of the lease.
-            tokio::time::sleep(FAREWELL).await;
+            // The other direction learns how the connection ended, which decides what becomes of the lease.
+            tokio::time::sleep(CLOSE_TIMEOUT).await;
             return Ending::Dropped;
-        }
-        if is_piece {
-            tokio::time::sleep(GATHERING).await;
         }
     }
 }
 
-/// The upward half of a link.
-struct Seat<'a> {
-    feed: &'a Feed,
+/// The upward half of a viewer's connection.
+struct RfbConnection<'a> {
+    events: &'a ScreenEvents,
     viewer: &'a ViewerId,
-    link: Option<&'a Link>,
+    link: Option<&'a ShareLink>,
     gate: Gate,
     xvnc: OwnedWriteHalf,
     /// A write was cut short, so anything more would be read as the rest of that message.
@@ -252,32 +242,34 @@ struct Seat<'a> {
     /// The viewer has held the lease since the agent last did.
     held: bool,
     seen: Epoch,
+    /// The last term of this viewer's for which the guest has been given time to clean up.
+    cleared: Option<Term>,
 }
 
-impl Seat<'_> {
+impl RfbConnection<'_> {
     async fn take_input(
         &mut self,
         stream: &mut SplitStream<WebSocket>,
-        bulletins: &mut Receiver<Bulletin>,
+        relay_events: &mut Receiver<RelayEvent>,
     ) -> Ending {
         let mut last_heard = tokio::time::Instant::now();
         loop {
             let ending = tokio::select! {
                 biased;
-                bulletin = bulletins.recv() => match bulletin {
-                    Ok(Bulletin::Lease(lease)) => self.follow(&lease),
-                    Ok(Bulletin::Attached(viewer)) => {
+                event = relay_events.recv() => match event {
+                    Ok(RelayEvent::Lease(lease)) => self.follow(&lease),
+                    Ok(RelayEvent::Attached(viewer)) => {
                         if viewer == *self.viewer {
                             self.gate.let_go();
                         }
                         None
                     }
-                    Err(_lagged) => self.follow(&self.feed.screen.lease.read()),
+                    Err(_lagged) => self.events.lease_for(None).await.and_then(|lease| self.follow(&lease)),
                 },
                 message = stream.next() => {
                     last_heard = tokio::time::Instant::now();
                     match message {
-                        Some(Ok(message)) => self.handle(message),
+                        Some(Ok(message)) => self.handle(message).await,
                         Some(Err(error)) => Some(access::oversize(error).map_or(Ending::Dropped, Ending::Oversize)),
                         None => Some(Ending::Dropped),
                     }
@@ -293,18 +285,13 @@ impl Seat<'_> {
         }
     }
 
-    fn handle(&mut self, message: Message) -> Option<Ending> {
+    async fn handle(&mut self, message: Message) -> Option<Ending> {
         match message {
             Message::Binary(bytes) => {
-                // The file, not the news, decides: there is no moment in which a stale answer is used.
-                let holds_lease = || {
-                    let holds = matches!(self.feed.screen.lease.holder(), Holder::Human(holder) if holder == *self.viewer);
-                    self.held |= holds;
-                    holds && !self.link.is_some_and(Link::is_revoked)
-                };
+                let holds_lease = self.holds_lease().await;
                 let framed = self.gate.handle_bytes(&bytes, holds_lease);
-                self.feed.traffic.bytes_from_viewers.inc_by(bytes.len() as u64);
-                self.feed.traffic.dropped_input.inc_by(self.gate.poll_dropped());
+                self.events.traffic.bytes_from_viewers.inc_by(bytes.len() as u64);
+                self.events.traffic.dropped_input.inc_by(self.gate.poll_dropped());
                 framed.err().map(Ending::Framing)
             }
             Message::Text(_) => Some(Ending::Text),
@@ -314,6 +301,21 @@ impl Seat<'_> {
             Message::Close(_) => Some(Ending::Dropped),
             Message::Ping(_) | Message::Pong(_) => None,
         }
+    }
+
+    /// Reads the lease's file, since an event could come too late.
+    async fn holds_lease(&mut self) -> bool {
+        while let Some(lease) =
+            self.events.lease_for(self.link).await.filter(|lease| lease.is_held_by(self.viewer))
+        {
+            self.held = true;
+            if self.cleared.replace(lease.term()) == Some(lease.term()) {
+                return true;
+            }
+            // Otherwise this viewer's first input could overtake the agent's last, or the clean-up after another person.
+            self.events.run(Screen::await_guest).await;
+        }
+        false
     }
 
     /// A holder whom another person displaces is closed. A watcher never is.

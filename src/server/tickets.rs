@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::limits::{self, Exhausted, Quota, Share};
-use crate::link::Link;
 use crate::os;
+use crate::state::share_link::ShareLink;
 
 const LIFETIME: Duration = Duration::from_secs(30);
 
@@ -24,7 +24,7 @@ impl<T> Tickets<T> {
     pub(super) fn issue(
         &mut self,
         admission: T,
-        link: Option<&Link>,
+        link: Option<&ShareLink>,
         now: Instant,
     ) -> Result<String, Exhausted> {
         let share = self.quota.take(link).or_else(|_| {

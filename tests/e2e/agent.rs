@@ -178,7 +178,7 @@ fn a_call_that_cannot_be_done_says_why_and_does_nothing() {
 }
 
 #[test]
-fn i8_hundreds_of_han_characters_and_then_ascii_arrive_exactly() {
+fn hundreds_of_han_characters_and_then_ascii_arrive_exactly() {
     let (machine, _site) = (Machine::started(), Site::start());
     let mut mcp = Mcp::start(&machine, "");
     let han: String = ('一'..).take(300).collect();

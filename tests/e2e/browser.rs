@@ -56,7 +56,8 @@ fn click_dock_icon(machine: &Machine) {
 fn the_port_is_open_and_stays_the_same_and_the_browser_starts_only_when_asked_for() {
     let machine = Machine::started();
     let devtools = DevTools::of(&machine);
-    assert_eq!((machine.all_named("botscreen").len(), browsers(&machine).len()), (1, 0));
+    // The keeper and the guest.
+    assert_eq!((machine.all_named("botscreen").len(), browsers(&machine).len()), (2, 0));
     let advertised = machine.read(machine.state("browser-profile/DevToolsActivePort"));
     let (port, path) = advertised.split_once('\n').unwrap();
     assert_eq!(format!("127.0.0.1:{port}"), devtools.address);
@@ -90,9 +91,9 @@ fn the_port_is_open_and_stays_the_same_and_the_browser_starts_only_when_asked_fo
     devtools.browser().call("Browser.getVersion", json!({}));
     assert!(browser.is_alive());
 
-    // A person can, which ends the gate too. The next client brings both back.
+    // A person can. The next client brings it back.
     close_window(&machine);
-    wait_until("the gate to leave", || machine.all_named("botscreen").len() == 1);
+    wait_until("the browser to leave", || browsers(&machine).is_empty());
     devtools.browser().call("Browser.getVersion", json!({}));
 
     machine.run("stop").ok();
@@ -141,7 +142,7 @@ fn several_clients_share_the_browser_and_hear_only_their_own_answers() {
 }
 
 #[test]
-fn b4_other_users_and_web_pages_are_refused_and_start_no_browser() {
+fn other_users_and_web_pages_are_refused_and_start_no_browser() {
     let machine = Machine::started();
     let devtools = DevTools::of(&machine);
     let (host, port) = devtools.address.split_once(':').unwrap();
@@ -168,7 +169,7 @@ fn b4_other_users_and_web_pages_are_refused_and_start_no_browser() {
 }
 
 #[test]
-fn b4_a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
+fn a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
     let (machine, _site) = (Machine::started(), Site::start());
     let devtools = DevTools::of(&machine);
     machine.run(&format!("browser open {SITE}")).ok();
@@ -177,12 +178,8 @@ fn b4_a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones()
     page.evaluate("void fetch('/notes').then(() => { document.title = 'Freed' })");
     page.receive(|frame| frame["method"] == "Fetch.requestPaused");
 
-    // With the gate frozen, its news of the takeover and the client's call reach it together.
-    let gate = machine
-        .processes()
-        .into_iter()
-        .find(|process| process.arguments.contains(&"gate".to_owned()))
-        .unwrap();
+    // With the gate frozen, the takeover and the client's call reach it together.
+    let gate = machine.in_role("guest").remove(0);
     gate.signal(Signal::SIGSTOP);
     let mut person = Viewer::holding(&Server::start(&machine));
     page.send(r#"{"id":77,"method":"Runtime.evaluate","params":{"expression":"window.acted = true"}}"#);
@@ -238,7 +235,7 @@ fn what_pages_logged_during_a_takeover_is_not_replayed_even_from_behind_an_alert
 }
 
 #[test]
-fn b1_a_login_outlasts_every_kind_of_stop() {
+fn a_login_outlasts_every_kind_of_stop() {
     let (machine, _site) = (&Machine::new(), Site::start());
     let by_hand = || drop(machine.run("stop").ok());
     let by_hermes = || killpg(nix::unistd::Pid::from_raw(machine.keeper().pid), Signal::SIGTERM).unwrap();
@@ -261,7 +258,7 @@ fn b1_a_login_outlasts_every_kind_of_stop() {
 }
 
 #[test]
-fn b2_a_gone_containers_lock_is_cleared_and_a_live_browsers_never_is() {
+fn a_gone_containers_lock_is_cleared_and_a_live_browsers_never_is() {
     let (machine, _site) = (Machine::started(), Site::start());
     sign_in(&machine);
     machine.run("stop").ok();
@@ -292,7 +289,7 @@ fn b2_a_gone_containers_lock_is_cleared_and_a_live_browsers_never_is() {
 }
 
 #[test]
-fn b3_a_heavy_page_survives_a_small_dev_shm() {
+fn a_heavy_page_survives_a_small_dev_shm() {
     let (mut machine, _site) = (Machine::new(), Site::start());
     machine.mount("tmpfs", "/dev/shm", "size=64m");
     // Debian's wrapper script would add the flag by itself.
@@ -313,7 +310,7 @@ fn b3_a_heavy_page_survives_a_small_dev_shm() {
 }
 
 #[test]
-fn l5_the_dock_icon_opens_the_shared_browser_during_a_takeover_and_after_a_rename() {
+fn the_dock_icon_opens_the_shared_browser_during_a_takeover_and_after_a_rename() {
     let (mut machine, _site) = (Machine::new(), Site::start());
     crate::lifecycle::move_to_long_home(&mut machine);
     machine.run("start").ok();

@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 
 use crate::browser::{assert_signed_in, sign_in};
 use crate::fixture::{
-    Machine, PATIENCE, Process, Run, Server, Site, Terminal, Viewer, assert_has, wait_for, wait_until,
+    Machine, Process, Run, Server, Site, TIMEOUT, Terminal, Viewer, assert_has, wait_for, wait_until,
 };
 
 /// Runs `serve` as pid 1 of a new namespace, and gives the `unshare` that waits for it, and it.
@@ -26,7 +26,7 @@ fn inside(machine: &Machine, init: &Process, script: &str) -> String {
 }
 
 #[test]
-fn l9_as_pid_1_it_reaps_orphans_and_stops_screens_in_order_on_sigterm() {
+fn as_pid_1_it_reaps_orphans_and_stops_screens_in_order_on_sigterm() {
     let (machine, _site) = (Machine::new(), Site::start());
     machine.run("health").fails("does not answer");
     let (unshare, init) = boot(&machine);
@@ -108,7 +108,7 @@ fn a_home_that_root_has_used_is_not_given_away() {
 }
 
 #[test]
-fn l10_a_uid_with_no_name_and_no_home_gets_a_desktop_and_a_browser() {
+fn a_uid_with_no_name_and_no_home_gets_a_desktop_and_a_browser() {
     let (mut machine, _site) = (Machine::new(), Site::start());
     machine.become_uid(54321);
     machine.variables.push(("HOME", "/nonexistent".to_owned()));
@@ -133,7 +133,7 @@ fn with_no_writable_tmp_a_start_says_so() {
 fn systemd_hears_that_it_is_ready_alive_and_stopping_and_the_journal_gets_levels() {
     let machine = Machine::new();
     let manager = UnixDatagram::bind("/tmp/notify").unwrap();
-    manager.set_read_timeout(Some(PATIENCE)).unwrap();
+    manager.set_read_timeout(Some(TIMEOUT)).unwrap();
     let script = "exec 2>/tmp/journal; JOURNAL_STREAM=$(stat -c %d:%i /tmp/journal) WATCHDOG_PID=$$ exec botscreen serve --listen 0.0.0.0:9120";
     machine
         .program("sh")

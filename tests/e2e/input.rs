@@ -45,7 +45,7 @@ fn only_the_holder_can_type_click_paste_and_resize() {
 }
 
 #[test]
-fn i1_a_key_held_when_the_lease_ends_is_up_before_the_agent_types() {
+fn a_key_held_when_the_lease_ends_is_up_before_the_agent_types() {
     let machine = Machine::started();
     let (server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let mut holder = Viewer::holding(&server);
@@ -81,7 +81,7 @@ fn keys_and_buttons_come_up_when_the_holders_link_ends() {
 }
 
 #[test]
-fn i2_the_first_click_lands_after_a_holder_vanished_in_mid_drag() {
+fn the_first_click_lands_after_a_holder_vanished_in_mid_drag() {
     let machine = Machine::started();
     let (server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     // Its link stays open and silent, as when a network goes away.
@@ -97,7 +97,7 @@ fn i2_the_first_click_lands_after_a_holder_vanished_in_mid_drag() {
 }
 
 #[test]
-fn i2_the_first_click_lands_after_the_server_was_killed_in_mid_drag() {
+fn the_first_click_lands_after_the_server_was_killed_in_mid_drag() {
     let machine = Machine::started();
     let (server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let mut dragger = Viewer::holding(&server);
@@ -110,7 +110,7 @@ fn i2_the_first_click_lands_after_the_server_was_killed_in_mid_drag() {
 }
 
 #[test]
-fn i3_a_takeover_by_another_process_acts_at_once() {
+fn a_takeover_by_another_process_acts_at_once() {
     let machine = Machine::started();
     let (server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let mut watcher = Viewer::watching(&server);
@@ -127,7 +127,7 @@ fn i3_a_takeover_by_another_process_acts_at_once() {
 }
 
 #[test]
-fn a_takeover_shuts_out_the_old_holder_before_any_news_of_it() {
+fn a_takeover_shuts_out_the_old_holder_before_any_event_of_it() {
     let machine = Machine::started();
     let (server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let (mut holder, mut watcher) = (Viewer::holding(&server), Viewer::watching(&server));
@@ -143,7 +143,7 @@ fn a_takeover_shuts_out_the_old_holder_before_any_news_of_it() {
 }
 
 #[test]
-fn i5_no_watcher_gets_the_clipboard_and_a_huge_one_closes_only_its_sender() {
+fn no_watcher_gets_the_clipboard_and_a_huge_one_closes_only_its_sender() {
     let machine = Machine::started();
     let server = Server::start(&machine);
     let (mut holder, mut watcher) = (Viewer::holding(&server), Viewer::watching(&server));
@@ -168,7 +168,7 @@ fn i5_no_watcher_gets_the_clipboard_and_a_huge_one_closes_only_its_sender() {
 
 /// Told of the extension, TigerVNC 1.15 reads a seventh byte after a pointer event whose top bit is set.
 #[test]
-fn i6_extended_mouse_buttons_never_shift_the_framing() {
+fn extended_mouse_buttons_never_shift_the_framing() {
     let machine = Machine::new();
     let libraries = format!("{}/trixie/usr/lib/{}-linux-gnu", tools().display(), std::env::consts::ARCH);
     machine.script("Xvnc", &format!("exec {libraries}/ld-linux*.so.? --library-path {libraries} {libraries}/../../bin/Xtigervnc \"$@\""));
@@ -200,7 +200,7 @@ fn a_watcher_cannot_hide_a_key_behind_clipboard_capabilities() {
 }
 
 #[test]
-fn i7_a_german_keyboard_types_what_its_keys_say_and_none_of_it_is_logged() {
+fn a_german_keyboard_types_what_its_keys_say_and_none_of_it_is_logged() {
     const ALT_GR: (u32, u32) = (0xfe03, 0xb8);
     let machine = Machine::started();
     let (server, terminal) = (Server::start(&machine), Terminal::open(&machine));
@@ -246,7 +246,7 @@ fn whole_alphabets_arrive_from_their_first_letter_and_leave_no_trace_on_the_keyb
 }
 
 #[test]
-fn i9_a_watcher_who_takes_over_can_paste_and_a_hand_back_wipes_it() {
+fn a_watcher_who_takes_over_can_paste_and_a_hand_back_wipes_it() {
     let machine = Machine::started();
     let server = Server::start(&machine);
     let mut viewer = Viewer::watching(&server);

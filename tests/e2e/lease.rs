@@ -131,13 +131,16 @@ fn a_holder_gets_control_back_after_a_dropped_link_and_a_killed_server() {
 }
 
 #[test]
-fn i4_a_damaged_lease_locks_everyone_out_and_its_repair_keeps_the_epoch_rising() {
+fn a_damaged_lease_locks_everyone_out_and_its_repair_keeps_the_epoch_rising() {
     let machine = Machine::started();
     let (server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     // Hermes has been at work, and an editor has left a byte order mark.
     machine.write(machine.state("lease.json"), "\u{feff}{\"holder\":\"agent\",\"epoch\":7}");
     let mut epoch = machine.status()["lease"]["epoch"].as_u64().unwrap();
     assert_eq!(epoch, 7);
+    wait_until("the keeper to have seen it", || {
+        machine.read(machine.state("epoch.json")).contains(r#""floor":7"#)
+    });
 
     let damages: [&[u8]; 6] =
         [b"{}", b"[]", b"", b"\xff\xfe{", br#"{"holder":"robot"}"#, &vec![b' '; 100_000]];
@@ -192,7 +195,7 @@ fn a_full_disk_gives_a_clear_error_and_never_a_torn_lease() {
 }
 
 #[test]
-fn news_of_the_lease_goes_on_after_the_state_folder_is_replaced() {
+fn events_of_the_lease_go_on_after_the_state_folder_is_replaced() {
     let machine = Machine::started();
     let server = Server::start(&machine);
     let mut viewer = Viewer::holding(&server);
@@ -202,6 +205,6 @@ fn news_of_the_lease_goes_on_after_the_state_folder_is_replaced() {
     machine.run("start").ok();
 
     let hash = Viewer::watching(&server).take_over()["viewer_hash"].take();
-    let news = viewer.rpc.event("display.lease", |news| news["lease"]["viewer_hash"] == hash);
-    assert!(news["lease"]["epoch"].as_u64() >= Some(2), "{news}");
+    let event = viewer.rpc.event("display.lease", |event| event["lease"]["viewer_hash"] == hash);
+    assert!(event["lease"]["epoch"].as_u64() >= Some(2), "{event}");
 }

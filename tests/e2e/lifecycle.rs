@@ -232,7 +232,7 @@ fn a_bot_confined_to_a_sandbox_gets_no_screen_on_the_host() {
 }
 
 #[test]
-fn l2_eight_profiles_at_once_get_eight_displays() {
+fn eight_profiles_at_once_get_eight_displays() {
     let machine = Machine::new();
     let starts: Vec<_> = (0..8)
         .map(|bot| {
@@ -251,7 +251,7 @@ fn l2_eight_profiles_at_once_get_eight_displays() {
 }
 
 #[test]
-fn l2_one_profile_started_eight_times_at_once_gets_one_xvnc() {
+fn one_profile_started_eight_times_at_once_gets_one_xvnc() {
     let machine = Machine::new();
     let starts: Vec<_> = (0..8).map(|_| machine.command("start").begin()).collect();
     let lines: HashSet<_> =
@@ -260,7 +260,7 @@ fn l2_one_profile_started_eight_times_at_once_gets_one_xvnc() {
 }
 
 #[test]
-fn l4_a_copy_of_a_running_profile_is_stopped_and_cannot_stop_the_original() {
+fn a_copy_of_a_running_profile_is_stopped_and_cannot_stop_the_original() {
     let machine = Machine::new();
     machine.configure("original", "");
     machine.run("-p original start").ok();
@@ -285,7 +285,7 @@ pub(crate) fn move_to_long_home(machine: &mut Machine) {
 }
 
 #[test]
-fn l5_a_long_home_starts_and_can_be_used() {
+fn a_long_home_starts_and_can_be_used() {
     let mut machine = Machine::new();
     move_to_long_home(&mut machine);
     machine.run("start").ok();
@@ -296,7 +296,7 @@ fn l5_a_long_home_starts_and_can_be_used() {
 }
 
 #[test]
-fn l6_a_read_only_socket_folder_needs_no_remount() {
+fn a_read_only_socket_folder_needs_no_remount() {
     let machine = Machine::new();
     machine.mount("tmpfs", "/tmp/.X11-unix", "mode=1777");
     machine.sh("mount -o remount,ro /tmp/.X11-unix");
@@ -306,7 +306,7 @@ fn l6_a_read_only_socket_folder_needs_no_remount() {
 }
 
 #[test]
-fn l7_nothing_locks_or_blanks_the_screen() {
+fn nothing_locks_or_blanks_the_screen() {
     let machine = Machine::new();
     machine.script("locker", "touch /tmp/locked");
     machine.overlay("/etc");
@@ -327,7 +327,7 @@ fn l7_nothing_locks_or_blanks_the_screen() {
 
 /// The machine's own clock is left alone. To a reader, a step looks like a start time that is off.
 #[test]
-fn l8_a_step_of_the_clock_leaves_a_live_screen_live() {
+fn a_step_of_the_clock_leaves_a_live_screen_live() {
     let machine = Machine::started();
     let keeper = machine.keeper();
     keeper.signal(Signal::SIGSTOP);

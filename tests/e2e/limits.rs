@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
 use serde_json::json;
 
-use crate::fixture::{Machine, PATIENCE, Rpc, Server, Viewer, Witness, assert_has, wait_until};
+use crate::fixture::{Machine, Rpc, Server, TIMEOUT, Viewer, Witness, assert_has, wait_until};
 use crate::links::{connect, token};
 
 fn allow_many_sockets() {
@@ -57,7 +57,7 @@ fn idle_sockets_and_failed_logins_do_not_keep_the_owner_out() {
     let mut early = Viewer::holding(&server);
     let mut idle: Vec<_> = (0..700).map(|_| TcpStream::connect(&server.address).unwrap()).collect();
     server.rpc().call("gateway.ping", json!({}));
-    idle[0].set_read_timeout(Some(PATIENCE)).unwrap();
+    idle[0].set_read_timeout(Some(TIMEOUT)).unwrap();
     assert_eq!(idle[0].read_to_end(&mut Vec::new()).unwrap(), 0);
     wait_until("the oldest to have made room", || server.process().descriptors() < 512 + 30);
 
@@ -157,17 +157,17 @@ fn connects_and_restarts_leave_no_descriptor_task_or_process_behind() {
         assert_eq!(machine.processes().len(), 1);
     };
     cycle(1);
-    let census = || (server.process().descriptors(), server.metric("server_tasks"));
-    let before = census();
+    let counts = || (server.process().descriptors(), server.metric("server_tasks"));
+    let before = counts();
     (0..3).for_each(|_| cycle(50));
     wait_until("no more than before", || {
-        let after = census();
+        let after = counts();
         after.0 <= before.0 && after.1 <= before.1
     });
 }
 
 #[test]
-fn with_no_inotify_instance_left_news_still_arrives() {
+fn with_no_inotify_instance_left_events_still_arrive() {
     let mut machine = Machine::new();
     machine.limit_inotify(0);
     machine.run("start").ok();
@@ -177,7 +177,7 @@ fn with_no_inotify_instance_left_news_still_arrives() {
     rpc.call("display.status", json!({}));
     machine
         .write(machine.state("lease.json"), r#"{"holder": "human", "viewer_id": "by-hermes", "epoch": 1}"#);
-    rpc.event("display.lease", |news| news["lease"]["holder"] == "human");
+    rpc.event("display.lease", |event| event["lease"]["holder"] == "human");
     wait_until("the keeper to note it", || machine.history().last().unwrap().starts_with("takeover"));
 
     machine.run("release --force").ok();

@@ -1,6 +1,7 @@
 //! One bot's screen in the pane, in Chromium.
 
 use fantoccini::key::Key;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::fixture::{
@@ -120,7 +121,7 @@ fn a_displaced_person_watches_on_and_can_force_a_hand_back() {
 }
 
 #[test]
-fn i9_a_watcher_takes_over_and_pastes_chinese_text_and_emoji() {
+fn a_watcher_takes_over_and_pastes_chinese_text_and_emoji() {
     let machine = Machine::started();
     let (_server, terminal) = (Server::start(&machine), Terminal::open(&machine));
     let page = Page::open(&machine, &Server::link());
@@ -194,16 +195,16 @@ fn a_real_key_and_a_hand_back_wait_for_text_that_is_being_typed() {
     let (_server, terminal) = (Server::start(&machine), Terminal::open(&machine));
     let page = Page::open(&machine, &Server::link());
     take_over(&page);
-    // Another action has the turn, so the text cannot be typed yet.
-    let turn = std::fs::File::create(machine.state("input.lock")).unwrap();
-    turn.lock().unwrap();
+    // While the guest is frozen, the text cannot be typed.
+    let guest = machine.in_role("guest").remove(0);
+    guest.signal(Signal::SIGSTOP);
     page.press("Type text");
     page.type_text("hunter2\n");
     page.wait_until("document.activeElement.matches('canvas')");
     page.type_text("!\n");
     page.press("Tab");
     page.press("Hand back");
-    turn.unlock().unwrap();
+    guest.signal(Signal::SIGCONT);
     page.wait_for_text("The bot is in control");
     terminal.expect("hunter2!\n\t");
 }
@@ -215,15 +216,15 @@ fn what_waits_behind_text_that_fails_is_dropped() {
     let (_server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let page = Page::open(&machine, &Server::link());
     take_over(&page);
-    let turn = std::fs::File::create(machine.state("input.lock")).unwrap();
-    turn.lock().unwrap();
+    let guest = machine.in_role("guest").remove(0);
+    guest.signal(Signal::SIGSTOP);
     page.press("Type text");
     page.insert("pässword");
     page.type_text("\n");
     page.wait_until("document.activeElement.matches('canvas')");
     page.type_text("!");
     page.press("Hand back");
-    turn.unlock().unwrap();
+    guest.signal(Signal::SIGCONT);
     page.wait_for_text("first 1 characters were typed");
     page.evaluate("document.querySelector('canvas').focus()");
     page.type_text("?");

@@ -29,7 +29,7 @@ fn sockets(machine: &Machine) -> String {
 }
 
 #[test]
-fn i10_a_phone_follows_a_link_fetches_a_code_and_types_it() {
+fn a_phone_follows_a_link_fetches_a_code_and_types_it() {
     let machine = Machine::started();
     let _server = Server::start_with(&machine, &format!("--public-url {PUBLIC}"));
     nginx(&machine, "http://127.0.0.1:9120/");
@@ -141,7 +141,7 @@ fn two_fingers_zoom_and_pan_and_a_tap_lands_where_it_should() {
 }
 
 #[test]
-fn n1_n2_a_still_screen_outlasts_the_idle_limit_of_an_nginx_that_keeps_the_path() {
+fn a_still_screen_outlasts_the_idle_limit_of_an_nginx_that_keeps_the_path() {
     let machine = Machine::started();
     let _server = Server::start_with(&machine, &format!("--public-url {PUBLIC}"));
     nginx(&machine, "http://127.0.0.1:9120");

@@ -9,7 +9,7 @@ use crate::fixture::{
 use crate::lifecycle::hermes_sees_it_running;
 
 #[test]
-fn l3_a_dead_xfce_part_comes_back_and_open_windows_stay() {
+fn a_dead_xfce_part_comes_back_and_open_windows_stay() {
     let machine = Machine::started();
     let (server, terminal) = (Server::start(&machine), Terminal::open(&machine));
     let mut holder = Viewer::holding(&server);
@@ -49,7 +49,7 @@ fn a_part_that_is_restarted_the_xfce_way_is_the_keepers_again() {
 }
 
 #[test]
-fn l3_after_xvnc_or_dbus_dies_the_screen_comes_back_with_its_display_and_lease() {
+fn after_xvnc_or_dbus_dies_the_screen_comes_back_with_its_display_and_lease() {
     let machine = Machine::started();
     let server = Server::start(&machine);
     let mut holder = Viewer::holding(&server);
@@ -82,7 +82,7 @@ fn l3_after_xvnc_or_dbus_dies_the_screen_comes_back_with_its_display_and_lease()
 }
 
 #[test]
-fn l3_status_does_not_wait_for_the_keeper_to_notice_a_dead_xvnc() {
+fn status_does_not_wait_for_the_keeper_to_notice_a_dead_xvnc() {
     let machine = Machine::started();
     machine.keeper().signal(Signal::SIGSTOP);
     machine.only("Xvnc").kill();
@@ -92,7 +92,7 @@ fn l3_status_does_not_wait_for_the_keeper_to_notice_a_dead_xvnc() {
 }
 
 #[test]
-fn l3_what_a_killed_keeper_leaves_is_swept_up_by_the_next_command() {
+fn what_a_killed_keeper_leaves_is_swept_up_by_the_next_command() {
     let machine = Machine::new();
     machine.script("xfdesktop", "setsid -f sleep 600\nexec /usr/bin/xfdesktop \"$@\"");
     machine.run("start").ok();
@@ -109,7 +109,7 @@ fn l3_what_a_killed_keeper_leaves_is_swept_up_by_the_next_command() {
 }
 
 #[test]
-fn l1_the_next_start_works_after_everything_was_killed_at_once() {
+fn the_next_start_works_after_everything_was_killed_at_once() {
     let machine = Machine::started();
     machine.keeper().signal(Signal::SIGSTOP);
     machine.only("Xvnc").kill();

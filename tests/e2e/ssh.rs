@@ -32,7 +32,7 @@ fn one_connection_carries_it_all_and_a_damaged_copy_is_replaced() {
     assert_eq!(machine.run("start").stderr, "");
 
     machine.run("stop").ok();
-    wait_until("the copy to be free", || bot.in_role("anchor").is_empty());
+    wait_until("the copy to be free", || bot.machine.in_role("remote").is_empty());
     bot.inside(&format!("echo damage >>{COPY}"));
     assert_has(&machine.run("start").stderr, "Copying botscreen");
     assert_eq!(bot.inside(&format!("sha256sum <{COPY}")), machine.sh("sha256sum </tmp/bin/botscreen"));
@@ -76,7 +76,10 @@ fn a_sandbox_that_talks_nonsense_is_unreachable_and_can_be_given_up_on() {
     assert_eq!(machine.status()["state"], "unreachable");
     machine.run("stop").fails("--forget");
     assert_has(&machine.run("stop --forget").ok(), "forgotten");
-    assert_eq!((machine.status()["state"].as_str(), bot.in_role("tether")), (Some("stopped"), Vec::new()));
+    assert_eq!(
+        (machine.status()["state"].as_str(), bot.machine.in_role("tether")),
+        (Some("stopped"), Vec::new())
+    );
 }
 
 #[test]
@@ -84,7 +87,7 @@ fn deleting_the_profile_stops_its_screen_in_the_sandbox() {
     let bot = Bot::started(Place::Ssh);
     bot.machine.program("rm").arg("-r").arg(&bot.machine.root).run().ok();
     wait_until("the screen to end", || {
-        bot.machine.all_named("Xvnc").is_empty() && bot.in_role("tether").is_empty()
+        bot.machine.all_named("Xvnc").is_empty() && bot.machine.in_role("tether").is_empty()
     });
     assert!(!bot.machine.root.exists());
 }
@@ -99,7 +102,7 @@ fn a_profile_of_the_same_name_in_another_home_does_not_get_the_screen() {
     assert_has(&bot.machine.run("stop").ok(), "was not running");
 
     bot.machine.command("stop").env("HERMES_HOME", first).run().ok();
-    wait_until("its anchor to leave", || bot.in_role("anchor").is_empty());
+    wait_until("its remote end to leave", || bot.machine.in_role("remote").is_empty());
     bot.machine.run("start").ok();
 }
 

@@ -2,10 +2,9 @@
 
 use std::io::{self, IsTerminal as _};
 
-use nix::sys::termios::{FlushArg, tcflush};
 use tokio::io::{AsyncBufReadExt as _, BufReader, Lines, Stdin};
 
-use crate::chat::{Answer, Prompt, Request};
+use crate::bridges::chat::{Answer, Prompt, Request};
 use crate::cli::output::{inert, printable};
 
 const DENY: &str = "deny";
@@ -30,7 +29,7 @@ impl Asker {
         }
         self.current = first.map(|prompt| (prompt, Vec::new()));
         // What was typed for the last prompt must not answer this one.
-        tcflush(io::stdin(), FlushArg::TCIFLUSH).ok();
+        crate::os::stdio::discard_typed_input();
         self.show();
     }
 

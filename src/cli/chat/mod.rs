@@ -11,8 +11,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::arguments::ChatCommand;
 use super::output::{self, inert, printable, say};
-use crate::chat::gateway::Gateways;
-use crate::chat::{self, Block, Chats, Level};
+use crate::bridges::chat::gateway::Gateways;
+use crate::bridges::chat::{self, Block, Chats, Level};
 use crate::hermes::Profile;
 use crate::os::{self, Step as _, file};
 

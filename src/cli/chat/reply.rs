@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::ask::Asker;
 use super::describe;
-use crate::chat::{self, Block, Change, Chats, Connection, Level};
+use crate::bridges::chat::{self, Block, Change, Chats, Connection, Level};
 use crate::cli::output::printable;
 use crate::hermes::Profile;
 

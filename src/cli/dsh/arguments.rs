@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
+use crate::bridges::dsh::Capability;
+use crate::bridges::dsh::import::Mode;
 use crate::cli::arguments::{Format, parse_duration};
-use crate::dsh::Capability;
-use crate::dsh::import::Mode;
 use crate::server;
 
 #[derive(Debug, Args)]

@@ -10,9 +10,9 @@ use std::process::ExitCode;
 pub(super) use self::arguments::DshArguments;
 use self::arguments::{Command, ImportFlags, McpCommand, Switches};
 use super::output::{self, inert, say};
-use crate::dsh::import::{Importer, News, Options};
-use crate::dsh::servers::Standing;
-use crate::dsh::{Bridge, Capability, Changes, doctor};
+use crate::bridges::dsh::import::{Importer, Notice, Options};
+use crate::bridges::dsh::servers::Standing;
+use crate::bridges::dsh::{Bridge, Capability, Changes, doctor};
 use crate::mcp;
 
 const RESTART: &str = "Restart DSH to apply this.";
@@ -92,12 +92,12 @@ fn switch(bridge: &Bridge, Switches { capabilities, skills }: &Switches, is_on: 
 /// The status is 1 if something could not be read or stored.
 fn import(bridge: &Bridge, flags: &ImportFlags) -> anyhow::Result<ExitCode> {
     let (mut code, mut is_quiet) = (ExitCode::SUCCESS, true);
-    let mut tell = |news| {
+    let mut tell = |notice| {
         is_quiet = false;
-        match news {
-            News::Done(text) => say!("{}", inert(&text)).unwrap_or_default(),
-            News::Note(text) => eprintln!("{}", inert(&text)),
-            News::Failed(text) => {
+        match notice {
+            Notice::Done(text) => say!("{}", inert(&text)).unwrap_or_default(),
+            Notice::Note(text) => eprintln!("{}", inert(&text)),
+            Notice::Failed(text) => {
                 eprintln!("botscreen: {}", inert(&text));
                 code = ExitCode::FAILURE;
             }

@@ -4,13 +4,12 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde_json::json;
 
+use crate::bridges::dsh::{Bridge, Capability, Error};
 use crate::cli::output::say;
-use crate::dsh::{Bridge, Capability, Error};
 use crate::hermes::Root;
+use crate::os::process::{Process, Signal};
 use crate::server::{self, Address, Settings, Token};
 
 /// The same one each time, so that the browser keeps its preferences and a forwarded port keeps working.
@@ -24,7 +23,7 @@ pub(super) fn serve(bridge: &Bridge, origin: String) -> anyhow::Result<()> {
     };
     std::thread::spawn(|| {
         std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();
-        kill(Pid::this(), Signal::SIGTERM)
+        Process::current().map(|us| us.signal(Signal::TERM))
     });
     let banner = json!({"url": settings.address.link(None, &settings.token)});
     crate::cli::serve::run(listener, settings, &banner.to_string())

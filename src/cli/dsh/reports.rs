@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
+use crate::bridges::dsh::Bridge;
+use crate::bridges::dsh::memory::Origin;
+use crate::bridges::dsh::provider::Provider;
 use crate::cli::arguments::Format;
 use crate::cli::output::{self, inert, printable, say};
-use crate::dsh::Bridge;
-use crate::dsh::memory::Origin;
-use crate::dsh::provider::Provider;
 
 pub(super) fn skills(bridge: &Bridge, format: Format) -> anyhow::Result<()> {
     let skills = bridge.skills()?;

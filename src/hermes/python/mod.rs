@@ -8,14 +8,12 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Profile, program};
-use crate::os::process::Process;
+use crate::os::process::{self, Process, Signal};
 use crate::os::{self, Step as _};
 
 const MAX_REPLY: u64 = 16 * 1024 * 1024;
@@ -110,28 +108,28 @@ impl Worker {
     pub(crate) fn ask<T: DeserializeOwned>(
         &mut self,
         question: &Question<'_>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<T, PythonError> {
         let question = serde_json::to_string(question).expect("questions have string keys");
         self.questions
             .as_ref()
             .and_then(|questions| questions.send(question).ok())
             .ok_or(PythonError::Ended)?;
-        match self.replies.recv_timeout(patience).map(|reply| serde_json::from_str(&reply)) {
+        match self.replies.recv_timeout(timeout).map(|reply| serde_json::from_str(&reply)) {
             Ok(Ok(Reply::Answer(answer))) => Ok(answer),
             Ok(Ok(Reply::Error(cause))) => Err(PythonError::Raised(os::quote(&cause))),
             Ok(Err(error)) => Err(PythonError::Raised(format!("an answer of the wrong shape: {error}"))),
             Err(RecvTimeoutError::Disconnected) => Err(PythonError::Ended),
             Err(RecvTimeoutError::Timeout) => {
                 self.kill();
-                Err(PythonError::Late(patience))
+                Err(PythonError::Late(timeout))
             }
         }
     }
 
     /// The group's id cannot have been reused, since its leader has not been waited for.
     fn kill(&self) {
-        killpg(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGKILL).ok();
+        process::signal_group(&self.child, Signal::KILL);
     }
 }
 

@@ -34,13 +34,12 @@ pub(crate) enum Privilege {
 
 impl Privilege {
     pub(super) fn uses_sudo() -> bool {
-        !nix::unistd::geteuid().is_root() && which::which("sudo").is_ok()
+        !os::user::is_root() && which::which("sudo").is_ok()
     }
 
     fn probe() -> Self {
-        // Under our systemd units, sudo cannot raise us.
-        if !Self::uses_sudo() || nix::sys::prctl::get_no_new_privs() == Ok(true) {
-            return if nix::unistd::geteuid().is_root() { Self::Root } else { Self::None };
+        if !Self::uses_sudo() || !os::user::can_gain_privileges() {
+            return if os::user::is_root() { Self::Root } else { Self::None };
         }
         let free = Command::new("timeout")
             .args(["3", "sudo", "-n", "true"])
@@ -127,7 +126,7 @@ impl Installer {
             .stderr(inlet)
             .spawn()
             .step("run", words[0])?;
-        // It holds the pipe's other end, and the output would never end.
+        // The command holds the pipe's other end, so while it lives the output would never end.
         drop(command);
         if let (Some(mut stdin), Some(Password(password))) = (child.stdin.take(), password) {
             // If sudo has quit already, its output and status say why.

@@ -10,14 +10,8 @@ use serde::Serialize;
 use self::distribution::{Distribution, Source};
 pub(crate) use self::installer::{Attendance, Installer, Password, Privilege};
 use super::novnc;
-use crate::browser::Browser;
-use crate::desktop;
-use crate::hermes::{Config, Placement, Profile};
-
-/// We run none of these. The dock opens the first, and Hermes calls a screen installed only if it
-/// finds the rest.
-const COMPANIONS: [&str; 6] =
-    ["xfce4-terminal", "dbus-run-session", "xauth", "xdpyinfo", "setxkbmap", "xprop"];
+use crate::hermes::Profile;
+use crate::place;
 
 /// What this machine lacks, and how to get it.
 #[derive(Debug, Serialize)]
@@ -42,19 +36,12 @@ impl Needs {
 
     pub(crate) fn of(profile: &Profile, novnc_dir: Option<&Path>) -> Self {
         let distribution = Distribution::detect();
-        // A screen in a sandbox needs only the viewer from this host.
-        let is_on_host = Config::load(profile.home()).unwrap_or_default().placement == Placement::Host;
-        let mut missing = Vec::new();
-        if is_on_host {
-            missing = desktop::missing_programs();
-            missing.extend(COMPANIONS.iter().filter(|program| which::which(program).is_err()));
-        }
-
+        let (mut missing, lacks_browser) = place::missing_programs(profile);
         let mut sources = Vec::new();
         if !missing.is_empty() {
             sources.extend(distribution.desktop());
         }
-        if is_on_host && Browser::find(profile.home()).is_none() {
+        if lacks_browser {
             missing.push("Chromium");
             sources.push(distribution.chromium());
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{Path, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -15,29 +15,15 @@ use crate::screen::novnc;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
 
-macro_rules! files {
-    ($($type:literal: $($name:literal)*;)*) => {
-        [$($((concat!("/pane/", $name), $type, include_str!(concat!("web/", $name))),)*)*]
-    };
-}
+/// The files that only the type checker reads are in there too, and harmless.
+#[derive(rust_embed::Embed)]
+#[folder = "src/server/pane/web"]
+struct Files;
 
 pub(super) fn router(settings: &Settings) -> Router<Arc<App>> {
-    let page = ("/", "text/html; charset=utf-8", include_str!("web/index.html"));
-    let files = files! {
-        "text/css": "styles/base.css" "styles/bot.css" "styles/chat.css" "styles/dsh.css" "styles/overview.css";
-        "image/svg+xml": "icon.svg";
-        "text/javascript": "main.js" "backoff.js" "banners.js" "bot.js" "bots.js" "condition.js" "credentials.js"
-            "dialog.js" "dom.js" "icons.js" "overview.js" "page.js" "preferences.js" "rpc.js" "toolbar.js";
-        "text/javascript": "screen/card.js" "screen/controls.js" "screen/input.js" "screen/install.js"
-            "screen/link.js" "screen/panel.js" "screen/paste.js" "screen/queue.js" "screen/stream.js"
-            "screen/keyboard.js" "screen/text.js" "screen/zoom.js";
-        "text/javascript": "chat/blocks.js" "chat/conversation.js" "chat/markdown.js" "chat/panel.js" "chat/prompts.js";
-        "text/javascript": "dsh/connection.js" "dsh/overview.js" "dsh/page.js" "dsh/parts.js" "dsh/reports.js" "dsh/skills.js";
-        "text/javascript": "words/en.js" "words/index.js" "words/zh.js";
-    };
-    let embedded = files.into_iter().chain([page]).fold(Router::new(), |router, (path, kind, content)| {
-        router.route(path, get(move || async move { ([(header::CONTENT_TYPE, kind)], content) }))
-    });
+    let embedded = Router::new()
+        .route("/", get(async || file("index.html")))
+        .route("/pane/{*path}", get(async |Path(path): Path<String>| file(&path)));
     let framers = if settings.frame_origins.is_empty() {
         "'none'".to_owned()
     } else {
@@ -49,13 +35,20 @@ pub(super) fn router(settings: &Settings) -> Router<Arc<App>> {
         .layer(axum::middleware::map_response_with_state(policy, harden))
 }
 
+fn file(path: &str) -> Response {
+    let Some(file) = Files::get(path) else { return StatusCode::NOT_FOUND.into_response() };
+    ([(header::CONTENT_TYPE, format!("{}; charset=utf-8", file.metadata.mimetype()))], file.data)
+        .into_response()
+}
+
 /// Only the library's scripts are served, not noVNC's own pages or whatever else is in its folder.
 async fn novnc_script(State(app): State<Arc<App>>, request: Request) -> Response {
     let path = std::path::Path::new(request.uri().path());
     let is_script = (path.starts_with("/core") || path.starts_with("/vendor"))
         && path.extension().is_some_and(|kind| kind == "js");
     // Looked up each time, since it may be installed while we run.
-    let Some(folder) = novnc::find(app.settings.novnc_dir.as_deref()).filter(|_| is_script) else {
+    let folder = super::blocking(move || novnc::find(app.settings.novnc_dir.as_deref())).await;
+    let Some(folder) = folder.filter(|_| is_script) else {
         return StatusCode::NOT_FOUND.into_response();
     };
     ServeDir::new(folder).try_call(request).await.map_err(|_| StatusCode::NOT_FOUND).into_response()

@@ -8,7 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::{forward, gateway_is_down};
-use crate::chat;
+use crate::bridges::chat;
 use crate::server::App;
 use crate::server::access::Credential;
 

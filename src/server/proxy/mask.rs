@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::chat::gateway::Gateway;
+use crate::bridges::chat::gateway::Gateway;
 
 /// A token shorter than this may be an ordinary word, which must not be changed in every reply and download.
 const UNMISTAKABLE: usize = 12;

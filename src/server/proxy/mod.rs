@@ -4,7 +4,7 @@ pub(super) mod front;
 mod mask;
 pub(super) mod terminal;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody as _};
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -16,8 +16,8 @@ use tokio_util::io::ReaderStream;
 
 pub(super) use self::mask::Mask;
 use super::access::SUBPROTOCOL;
-use crate::chat;
-use crate::chat::gateway::{Gateway, TOKEN_HEADER};
+use crate::bridges::chat;
+use crate::bridges::chat::gateway::{Gateway, TOKEN_HEADER};
 
 /// These concern one connection alone (RFC 9110, section 7.6.1).
 const HOP_BY_HOP: [&str; 6] =
@@ -46,7 +46,15 @@ async fn forward(
     }
     renew_hop(request.headers_mut(), is_websocket);
 
-    let mut response = gateway.send(request).await?;
+    // An empty stream would be sent as a chunked body.
+    let body = |body: Body| {
+        if body.is_end_stream() {
+            reqwest::Body::default()
+        } else {
+            reqwest::Body::wrap_stream(body.into_data_stream())
+        }
+    };
+    let mut response = gateway.send(request.map(body)).await?;
     let is_switching = response.status() == StatusCode::SWITCHING_PROTOCOLS;
     let is_page = response
         .headers()

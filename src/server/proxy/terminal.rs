@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 use tokio::sync::watch;
 
 use super::{drop_parameter, forward, gateway_is_down};
-use crate::chat::gateway::Gateway;
+use crate::bridges::chat::gateway::Gateway;
 use crate::os::{self, lock};
 use crate::server::{App, pane};
 

@@ -12,9 +12,9 @@ use tokio::sync::{mpsc, oneshot};
 use super::chat::Subscriptions;
 use super::wire;
 use crate::lease::{Lease, ViewerId};
-use crate::link::Link;
 use crate::os::{self, lock};
 use crate::server::App;
+use crate::state::share_link::ShareLink;
 
 /// Past this many, a connection's least recently used viewer id is forgotten.
 const MAX_VIEWERS: usize = 1024;
@@ -24,11 +24,13 @@ const ANSWER_LIMIT: Duration = Duration::from_mins(5);
 pub(super) struct Caller {
     pub(super) app: Arc<App>,
     /// Set if the client has come through a link, and not with the token. [`super::scope`] applies it.
-    pub(super) link: Option<Link>,
+    pub(super) link: Option<ShareLink>,
     /// Fair, so that a connection's lease calls take effect in the order sent.
     pub(super) lease_turn: tokio::sync::Mutex<()>,
     /// The same for its text and keys.
     pub(super) input_turn: tokio::sync::Mutex<()>,
+    /// By the name of the profile that a call asks for.
+    pub(super) admissions: Turns,
     viewers: Mutex<VecDeque<ViewerId>>,
     questions: Mutex<HashMap<String, oneshot::Sender<Value>>>,
     /// How the ids of our questions begin. An answer to one, however late, must not go to a gateway.
@@ -37,13 +39,29 @@ pub(super) struct Caller {
     pub(super) chats: Subscriptions,
 }
 
+/// One fair lock for each key.
+#[derive(Default)]
+pub(super) struct Turns(Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>);
+
+impl Turns {
+    pub(super) async fn take(&self, key: &str) -> tokio::sync::OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = lock(&self.0);
+            turns.retain(|_, turn| Arc::strong_count(turn) > 1);
+            Arc::clone(turns.entry(key.to_owned()).or_default())
+        };
+        turn.lock_owned().await
+    }
+}
+
 impl Caller {
-    pub(super) fn new(app: Arc<App>, link: Option<Link>, outbox: mpsc::Sender<Utf8Bytes>) -> Self {
+    pub(super) fn new(app: Arc<App>, link: Option<ShareLink>, outbox: mpsc::Sender<Utf8Bytes>) -> Self {
         Self {
             app,
             link,
             lease_turn: tokio::sync::Mutex::new(()),
             input_turn: tokio::sync::Mutex::new(()),
+            admissions: Turns::default(),
             viewers: Mutex::default(),
             questions: Mutex::default(),
             question_prefix: format!("srq-{}", hex::encode(os::random::<4>())),
@@ -62,7 +80,7 @@ impl Caller {
         let viewer = offered
             .filter(|viewer| self.owns(viewer) || lease.is_held_by(viewer))
             .filter(|viewer| self.link.as_ref().is_none_or(|link| link.has_minted(viewer)))
-            .unwrap_or_else(|| self.link.as_ref().map_or_else(ViewerId::mint, Link::mint_viewer));
+            .unwrap_or_else(|| self.link.as_ref().map_or_else(ViewerId::mint, ShareLink::mint_viewer));
         let mut viewers = lock(&self.viewers);
         viewers.retain(|known| *known != viewer);
         viewers.push_front(viewer.clone());

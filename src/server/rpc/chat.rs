@@ -10,15 +10,15 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::caller::Caller;
+use super::caller::{Caller, Turns};
 use super::methods::{DONE, Done, NoParams};
 use super::wire::{self, Fault};
-use crate::chat::{self, Answer, Block, Bot, Change, Chat, Update};
+use crate::bridges::chat::{self, Answer, Block, Bot, Change, Chat, Update};
 use crate::hermes::Profile;
 use crate::os::lock;
 use crate::server::App;
-use crate::server::feed::Feed;
 use crate::server::proxy::terminal::Terminal;
+use crate::server::screen_events::ScreenEvents;
 
 /// What one connection has open, by profile key. It all ends with the connection.
 #[derive(Default)]
@@ -27,13 +27,12 @@ pub(super) struct Subscriptions {
     chats: Mutex<HashMap<String, JoinSet<Option<()>>>>,
     terminals: Mutex<HashMap<String, Terminal>>,
     /// Fair, so that a connection's opens and closes take effect in the order sent.
-    turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    turns: Turns,
 }
 
 impl Subscriptions {
     async fn turn(&self, profile: &Profile) -> tokio::sync::OwnedMutexGuard<()> {
-        let turn = Arc::clone(lock(&self.turns).entry(profile.key()).or_default());
-        turn.lock_owned().await
+        self.turns.take(&profile.key()).await
     }
 }
 
@@ -43,13 +42,13 @@ pub(super) struct Roster {
     bots: Vec<Bot>,
 }
 
-pub(super) async fn list(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Roster, Fault> {
-    let bots = feed.run(|screen| chat::roster(screen.profile.root())).await;
+pub(super) async fn list(caller: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Roster, Fault> {
+    let bots = events.run(|screen| chat::roster(screen.profile.root())).await;
     Ok(Roster { available: caller.app.chats.gateways.are_available(), bots })
 }
 
-pub(super) async fn open(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Chat, Fault> {
-    let profile = &feed.screen.profile;
+pub(super) async fn open(caller: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Chat, Fault> {
+    let profile = &events.screen.profile;
     let _turn = caller.chats.turn(profile).await;
     let opened = caller.app.chats.open(profile).await?;
     let (chat, mut task) = (opened.0.clone(), JoinSet::new());
@@ -58,10 +57,10 @@ pub(super) async fn open(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Ch
     Ok(chat)
 }
 
-pub(super) async fn close(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Done, Fault> {
-    let _turn = caller.chats.turn(&feed.screen.profile).await;
-    lock(&caller.chats.chats).remove(&feed.screen.profile.key());
-    lock(&caller.chats.terminals).remove(&feed.screen.profile.key());
+pub(super) async fn close(caller: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Done, Fault> {
+    let _turn = caller.chats.turn(&events.screen.profile).await;
+    lock(&caller.chats.chats).remove(&events.screen.profile.key());
+    lock(&caller.chats.terminals).remove(&events.screen.profile.key());
     Ok(DONE)
 }
 
@@ -70,8 +69,8 @@ pub(super) struct History {
     blocks: Vec<Block>,
 }
 
-pub(super) async fn history(caller: &Caller, feed: &Feed, _: NoParams) -> Result<History, Fault> {
-    Ok(History { blocks: caller.app.chats.history(&feed.screen.profile).await? })
+pub(super) async fn history(caller: &Caller, events: &ScreenEvents, _: NoParams) -> Result<History, Fault> {
+    Ok(History { blocks: caller.app.chats.history(&events.screen.profile).await? })
 }
 
 #[derive(Deserialize)]
@@ -82,11 +81,11 @@ pub(super) struct SendParams {
 
 pub(super) async fn send(
     caller: &Caller,
-    feed: &Feed,
+    events: &ScreenEvents,
     SendParams { text }: SendParams,
 ) -> Result<Done, Fault> {
-    let _turn = caller.chats.turn(&feed.screen.profile).await;
-    Ok(caller.app.chats.send(&feed.screen.profile, text).await.map(|()| DONE)?)
+    let _turn = caller.chats.turn(&events.screen.profile).await;
+    Ok(caller.app.chats.send(&events.screen.profile, text).await.map(|()| DONE)?)
 }
 
 #[derive(Serialize)]
@@ -94,9 +93,13 @@ pub(super) struct Interrupted {
     interrupted: bool,
 }
 
-pub(super) async fn interrupt(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Interrupted, Fault> {
-    let _turn = caller.chats.turn(&feed.screen.profile).await;
-    Ok(Interrupted { interrupted: caller.app.chats.interrupt(&feed.screen.profile).await? })
+pub(super) async fn interrupt(
+    caller: &Caller,
+    events: &ScreenEvents,
+    _: NoParams,
+) -> Result<Interrupted, Fault> {
+    let _turn = caller.chats.turn(&events.screen.profile).await;
+    Ok(Interrupted { interrupted: caller.app.chats.interrupt(&events.screen.profile).await? })
 }
 
 #[derive(Deserialize)]
@@ -107,13 +110,17 @@ pub(super) struct AnswerParams {
     answers: Option<Vec<Vec<String>>>,
 }
 
-pub(super) async fn answer(caller: &Caller, feed: &Feed, params: AnswerParams) -> Result<Done, Fault> {
+pub(super) async fn answer(
+    caller: &Caller,
+    events: &ScreenEvents,
+    params: AnswerParams,
+) -> Result<Done, Fault> {
     let answer = match (params.choice, params.answers) {
         (Some(choice), None) => Answer::Choice(choice),
         (None, Some(answers)) => Answer::Texts(answers),
         _ => return Err(Fault::bad_params("give either `choice` or `answers`")),
     };
-    Ok(caller.app.chats.answer(&feed.screen.profile, params.prompt_id, answer).await.map(|()| DONE)?)
+    Ok(caller.app.chats.answer(&events.screen.profile, params.prompt_id, answer).await.map(|()| DONE)?)
 }
 
 #[derive(Serialize)]
@@ -122,8 +129,8 @@ pub(super) struct View {
     url: String,
 }
 
-pub(super) async fn terminal(caller: &Caller, feed: &Feed, _: NoParams) -> Result<View, Fault> {
-    let (app, profile) = (&caller.app, &feed.screen.profile);
+pub(super) async fn terminal(caller: &Caller, events: &ScreenEvents, _: NoParams) -> Result<View, Fault> {
+    let (app, profile) = (&caller.app, &events.screen.profile);
     let _turn = caller.chats.turn(profile).await;
     let (gateway, session) = app.chats.page(profile).await?;
     let terminal = app.terminals.open(gateway, &session);

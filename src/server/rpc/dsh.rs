@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::caller::Caller;
 use super::wire::Fault;
-use crate::dsh::{self, Bridge, Capability, DshHome, doctor, viking};
+use crate::bridges::dsh::{self, Bridge, Capability, DshHome, doctor, viking};
 use crate::server::blocking;
 
 pub(super) const PREFIX: &str = "botscreen.dsh.";

@@ -11,7 +11,7 @@ use super::wire::Fault;
 use crate::screen::install::{Attendance, Installer, Needs, Password, Privilege};
 use crate::screen::{Screen, Status};
 use crate::server::blocking;
-use crate::server::feed::Feed;
+use crate::server::screen_events::ScreenEvents;
 
 /// Values of `code` that are not the installer's exit status.
 const CANCELLED: i32 = -1;
@@ -25,12 +25,16 @@ pub(super) struct Accepted {
     profile_key: String,
 }
 
-pub(super) async fn needs(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Needs, Fault> {
+pub(super) async fn needs(caller: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Needs, Fault> {
     let novnc_dir = caller.app.settings.novnc_dir.clone();
-    Ok(feed.run(move |screen| Needs::of(&screen.profile, novnc_dir.as_deref())).await)
+    Ok(events.run(move |screen| Needs::of(&screen.profile, novnc_dir.as_deref())).await)
 }
 
-pub(super) async fn install(caller: &Caller, feed: &Arc<Feed>, params: NoParams) -> Result<Accepted, Fault> {
+pub(super) async fn install(
+    caller: &Caller,
+    events: &Arc<ScreenEvents>,
+    params: NoParams,
+) -> Result<Accepted, Fault> {
     #[derive(Serialize)]
     struct Question {
         session_id: &'static str,
@@ -42,31 +46,31 @@ pub(super) async fn install(caller: &Caller, feed: &Arc<Feed>, params: NoParams)
         code: i32,
         status: Status,
     }
-    let needs = needs(caller, feed, params).await?;
-    if needs.command.is_none() && feed.run(Screen::status).await.placement != "gateway" {
+    let needs = needs(caller, events, params).await?;
+    if needs.command.is_none() && events.run(Screen::status).await.placement != "gateway" {
         return Err(Fault::display(
             "this profile's screen belongs in a sandbox, so packages on this host would not help",
         ));
     }
     let installer = blocking(move || Installer::begin(&needs)).await.map_err(Fault::display)?;
-    let profile_key = feed.screen.profile.key();
+    let profile_key = events.screen.profile.key();
     let accepted =
         Accepted { started: true, command: installer.command.clone(), profile_key: profile_key.clone() };
 
     let question = (installer.privilege == Privilege::SudoWithPassword).then(|| {
         caller.ask("display.install.sudo", Question { session_id: "", profile_key: profile_key.clone() })
     });
-    let feed = Arc::clone(feed);
+    let events = Arc::clone(events);
     tokio::spawn(async move {
-        let code = run(&feed, installer, question).await;
-        let status = feed.run(Screen::status).await;
-        feed.emit("display.install.done", &Done { profile_key, code, status });
+        let code = run(&events, installer, question).await;
+        let status = events.run(Screen::status).await;
+        events.emit("display.install.done", &Done { profile_key, code, status });
     });
     Ok(accepted)
 }
 
 async fn run(
-    feed: &Arc<Feed>,
+    events: &Arc<ScreenEvents>,
     installer: Installer,
     question: Option<impl Future<Output = Option<Value>>>,
 ) -> i32 {
@@ -75,7 +79,7 @@ async fn run(
         value: Password,
     }
     if installer.privilege == Privilege::None {
-        log(feed, &format!("There is no sudo here. Run this as root: {}", installer.command));
+        log(events, &format!("There is no sudo here. Run this as root: {}", installer.command));
         return NO_SUDO;
     }
     let password = match question {
@@ -85,22 +89,22 @@ async fn run(
             _ => return CANCELLED,
         },
     };
-    log(feed, &format!("$ {}", installer.command));
-    let feed = Arc::clone(feed);
+    log(events, &format!("$ {}", installer.command));
+    let events = Arc::clone(events);
     blocking(move || {
-        installer.run(Attendance::Detached(password), |line| log(&feed, line)).unwrap_or_else(|error| {
-            log(&feed, &error.to_string());
+        installer.run(Attendance::Detached(password), |line| log(&events, line)).unwrap_or_else(|error| {
+            log(&events, &error.to_string());
             INTERNAL
         })
     })
     .await
 }
 
-fn log(feed: &Feed, line: &str) {
+fn log(events: &ScreenEvents, line: &str) {
     #[derive(Serialize)]
     struct Line<'a> {
         profile_key: String,
         line: &'a str,
     }
-    feed.emit("display.install.log", &Line { profile_key: feed.screen.profile.key(), line });
+    events.emit("display.install.log", &Line { profile_key: events.screen.profile.key(), line });
 }

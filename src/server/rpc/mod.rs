@@ -2,11 +2,12 @@
 
 mod caller;
 mod chat;
+mod display;
 mod dsh;
+mod forwarder;
 mod install;
 mod methods;
 mod pane;
-mod passage;
 mod scope;
 pub(super) mod wire;
 
@@ -23,13 +24,13 @@ use serde::Serialize;
 use tokio::sync::mpsc;
 
 use self::caller::Caller;
-use self::passage::Passage;
+use self::forwarder::Forwarder;
 use self::wire::Incoming;
 pub(super) use self::wire::event;
 use super::access::{self, Credential};
 use super::{App, ping_timer};
-use crate::chat::gateway;
-use crate::link::Link;
+use crate::bridges::chat::gateway;
+use crate::state::share_link::ShareLink;
 
 /// In front of a gateway, the limit is that of frames from it, since attachments cross as frames.
 const MAX_FRAME: usize = 1024 * 1024;
@@ -39,7 +40,7 @@ const MAX_CALLS: usize = 64;
 const MAX_CALLS_OF_LINK: usize = 16;
 
 /// A client that takes longer over one frame has stopped reading.
-const SEND_PATIENCE: Duration = Duration::from_mins(2);
+const SEND_TIMEOUT: Duration = Duration::from_mins(2);
 
 /// How many frames of its chats may wait for a client.
 const OUTBOX: usize = 64;
@@ -73,7 +74,7 @@ pub(super) async fn upgrade(
         })
 }
 
-async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
+async fn converse(app: Arc<App>, link: Option<ShareLink>, mut socket: WebSocket) {
     #[derive(Serialize)]
     struct Greeting {
         skin: serde_json::Map<String, serde_json::Value>,
@@ -81,11 +82,11 @@ async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
         heartbeat: bool,
         replay_epoch: (),
     }
-    let mut events = app.news.subscribe();
-    let mut passage = None;
+    let mut events = app.watcher.subscribe();
+    let mut forwarder = None;
     if link.is_none() && app.chats.gateways.has_front() {
         // A client that speaks our subprotocol has come for us, and need not go down with the gateway.
-        passage = Some(Passage::open(&app, socket.protocol().is_none()).await);
+        forwarder = Some(Forwarder::open(&app, socket.protocol().is_none()).await);
     }
     let (outbox, mut outgoing) = mpsc::channel(OUTBOX);
     let max_calls = if link.is_some() { MAX_CALLS_OF_LINK } else { MAX_CALLS };
@@ -98,8 +99,8 @@ async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
     let greeting =
         Greeting { skin: serde_json::Map::new(), change_events: false, heartbeat: true, replay_epoch: () };
     let mut next = Some(Message::Text(event("gateway.ready", &greeting)));
-    if let Some(passage) = passage.as_mut().filter(|passage| passage.gateway_greets) {
-        next = tokio::time::timeout(passage::GREETING_PATIENCE, passage.from_gateway.recv())
+    if let Some(forwarder) = forwarder.as_mut().filter(|forwarder| forwarder.gateway_greets) {
+        next = tokio::time::timeout(forwarder::GREETING_TIMEOUT, forwarder.from_gateway.recv())
             .await
             .ok()
             .flatten()
@@ -107,20 +108,20 @@ async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
     }
     loop {
         if let Some(message) = next
-            && !matches!(tokio::time::timeout(SEND_PATIENCE, socket.send(message)).await, Ok(Ok(())))
+            && !matches!(tokio::time::timeout(SEND_TIMEOUT, socket.send(message)).await, Ok(Ok(())))
         {
             return;
         }
         next = tokio::select! {
             Some(reply) = calls.next() => Option::map(reply, Message::Text),
             Some(frame) = outgoing.recv() => Some(Message::Text(frame)),
-            Some(frame) = async { Some(passage.as_mut()?.from_gateway.recv().await) } => match frame {
+            Some(frame) = async { Some(forwarder.as_mut()?.from_gateway.recv().await) } => match frame {
                 Some(frame) => Some(frame),
                 None => return,
             },
             event = events.recv() => match event {
                 Ok(event) => caller.may_hear(&event).then_some(Message::Text(event.frame)),
-                // It has missed news. Reconnecting makes it ask for the present state.
+                // The client has missed events. Reconnecting makes it ask for the present state.
                 Err(_lagged) => return,
             },
             // Once the calls under way are answered, such as the hand-back that has ended the link.
@@ -135,8 +136,8 @@ async fn converse(app: Arc<App>, link: Option<Link>, mut socket: WebSocket) {
                     Some(Err(frame @ Some(_))) => return drop(socket.send(Message::Close(frame)).await),
                     Some(Err(None)) | None => return,
                 };
-                if let Some(passage) = passage.as_ref().filter(|passage| passage.takes(&message, &caller)) {
-                    next = passage.send(message);
+                if let Some(forwarder) = forwarder.as_ref().filter(|forwarder| forwarder.takes(&message, &caller)) {
+                    next = forwarder.send(message);
                     continue;
                 }
                 let has_content = matches!(message, Message::Text(_) | Message::Binary(_));

@@ -5,16 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::caller::Caller;
 use super::methods::{DONE, Done, NoParams};
 use super::wire::Fault;
-use crate::chat::{self, Bot};
-use crate::desktop::x11::Action;
+use crate::bridges::chat::{self, Bot};
 use crate::lease::ViewerId;
-use crate::link::{Link, Role};
+use crate::protocol::{Actor, Request, Text};
 use crate::screen::Status;
-use crate::server::feed::Feed;
+use crate::server::screen_events::ScreenEvents;
 use crate::server::{blocking, markdown};
-
-/// In characters, or in keys, of one call.
-const MAX_INPUT: usize = 4096;
+use crate::state::share_link::{Role, ShareLink};
 
 #[derive(Serialize)]
 pub(super) struct Roster {
@@ -25,9 +22,9 @@ pub(super) struct Roster {
     has_dsh: bool,
 }
 
-pub(super) async fn bots(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Roster, Fault> {
+pub(super) async fn bots(caller: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Roster, Fault> {
     let link = caller.link.as_ref().map(|link| link.role);
-    let bots = feed.run(move |screen| {
+    let bots = events.run(move |screen| {
         let own = &screen.profile;
         let mut bots = if link.is_none() { chat::roster(own.root()) } else { Vec::new() };
         // A home outside the root's profiles is in no roster.
@@ -49,33 +46,37 @@ pub(super) async fn bots(caller: &Caller, feed: &Feed, _: NoParams) -> Result<Ro
 #[serde(deny_unknown_fields)]
 pub(super) struct InputParams {
     viewer_id: String,
-    text: Option<String>,
+    text: Option<Text>,
     keys: Option<Vec<String>>,
 }
 
-/// Text sent as RFB keysyms is dropped in silence after about 20 foreign characters. This types it as the agent's is.
-pub(super) async fn input(caller: &Caller, feed: &Feed, params: InputParams) -> Result<Done, Fault> {
+/// Types the holder's text through the guest. Sent as RFB keysyms, all but about 20 foreign characters would be lost.
+pub(super) async fn input(
+    caller: &Caller,
+    events: &ScreenEvents,
+    params: InputParams,
+) -> Result<Done, Fault> {
     let viewer = ViewerId::claimed(&params.viewer_id).filter(|viewer| caller.owns(viewer));
     let viewer = viewer.ok_or_else(Fault::unknown_viewer)?;
-    let action = match (params.text, params.keys) {
-        (Some(text), None) if text.chars().count() <= MAX_INPUT => Action::Type(text),
-        (None, Some(keys)) if keys.len() <= MAX_INPUT => Action::Keys(
-            keys.iter().map(|chord| chord.parse()).collect::<Result<_, _>>().map_err(Fault::bad_params)?,
-        ),
-        _ => {
-            return Err(Fault::bad_params(format_args!(
-                "give either `text` or `keys`, with a length of up to {MAX_INPUT}"
-            )));
+    let request = match (params.text, params.keys) {
+        (Some(text), None) => Request::Type(text),
+        (None, Some(keys)) => {
+            let chords = keys.iter().map(|chord| chord.parse()).collect::<Result<_, _>>();
+            Request::Keys { chords: chords.map_err(Fault::bad_params)?, repeat: 1 }
         }
+        _ => return Err(Fault::bad_params("give either `text` or `keys`")),
     };
     let _turn = caller.input_turn.lock().await;
     let link = caller.link.clone();
-    let is_revoked = move || link.as_ref().is_some_and(Link::is_revoked);
-    Ok(feed.run(move |screen| screen.perform_for(&viewer, action, &is_revoked)).await.map(|()| DONE)?)
+    let is_revoked = move || link.as_ref().is_some_and(ShareLink::is_revoked);
+    Ok(events
+        .run(move |screen| screen.call_unless(&Actor::Person(viewer), request, &is_revoked))
+        .await
+        .map(|_| DONE)?)
 }
 
-pub(super) async fn place_on_host(_: &Caller, feed: &Feed, _: NoParams) -> Result<Status, Fault> {
-    Ok(feed.run(|screen| screen.place_on_host().map(|()| screen.status())).await?)
+pub(super) async fn place_on_host(_: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Status, Fault> {
+    Ok(events.run(|screen| screen.place_on_host().map(|()| screen.status())).await?)
 }
 
 #[derive(Deserialize)]
@@ -91,7 +92,7 @@ pub(super) struct Rendered {
 
 pub(super) async fn markdown(
     _: &Caller,
-    _: &Feed,
+    _: &ScreenEvents,
     MarkdownParams { text }: MarkdownParams,
 ) -> Result<Rendered, Fault> {
     Ok(Rendered { steps: blocking(move || markdown::steps(&text)).await })

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::bridges::chat;
 use crate::hermes::ProfileError;
-use crate::{chat, screen};
+use crate::protocol::OverLimit;
+use crate::screen;
 
 #[derive(Debug, Serialize)]
 pub(super) struct Fault {
@@ -53,7 +55,7 @@ impl Fault {
         Self::new(5500, cause)
     }
 
-    pub(super) fn forbidden(cause: &str) -> Self {
+    pub(super) fn forbidden(cause: impl std::fmt::Display) -> Self {
         Self::new(4403, cause)
     }
 
@@ -88,9 +90,8 @@ impl From<chat::Error> for Fault {
 impl From<screen::Error> for Fault {
     fn from(error: screen::Error) -> Self {
         match error {
-            screen::Error::HumanHolds | screen::Error::NotHolder | screen::Error::LeaseDamaged => {
-                Self::viewer_mismatch(error)
-            }
+            screen::Error::Refused(_) => Self::viewer_mismatch(error),
+            screen::Error::OverLimit(OverLimit::Text(_) | OverLimit::Presses(_)) => Self::bad_params(error),
             other => Self::display(other),
         }
     }

@@ -211,7 +211,7 @@ fn a_watcher_imports_as_dsh_writes_and_runs_alone() {
 #[test]
 fn a_watcher_finds_what_inotify_does_not_tell_of() {
     let machine = bare();
-    // A write through a link in another folder makes no news in the archive's own.
+    // A write through a link in another folder makes no event in the archive's own.
     fs::hard_link(write("a/session.v4.jsonl.zstd", &facts(&[1])), "/tmp/link").unwrap();
     let mut link = File::options().append(true).open("/tmp/link").unwrap();
     // First there is no inotify instance left. Then each wait is over at once, as if its minute had passed.

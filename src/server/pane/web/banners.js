@@ -1,4 +1,4 @@
-// News that has to be seen from any view: a lost connection, a bot that asks for help, and a hold on a
+// Notices that have to be seen from any view: a lost connection, a bot that asks for help, and a hold on a
 // screen that is not on show.
 
 import { sentence } from "./condition.js";
@@ -40,8 +40,8 @@ export function drawBanners(rpc, bots, shown) {
 export function title(bots, shown) {
   const asking = bots.all.filter((bot) => bot.plea);
   const first = asking.find((bot) => bot === shown) ?? asking[0];
-  const news = first ? `(${asking.length}) ${words.botNeedsYou(first.name, first.plea)}` : shown?.name;
-  return news ? `${news} · botscreen` : "botscreen";
+  const subject = first ? `(${asking.length}) ${words.botNeedsYou(first.name, first.plea)}` : shown?.name;
+  return subject ? `${subject} · botscreen` : "botscreen";
 }
 
 /**

@@ -14,7 +14,7 @@ export class Bot {
   pending = null;
   /** The latest step of that method, if it is slow. */
   progress = "";
-  /** A failure or a piece of news for the person. */
+  /** A failure or a notice for the person. */
   notice = "";
   /** What the person has typed in the chat and not sent. */
   draft = "";

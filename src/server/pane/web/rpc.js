@@ -28,7 +28,7 @@ export class Rpc {
   #heard = true;
   /** @type {Map<number, {resolve: (result: any) => void, reject: (error: Error) => void}>} */
   #calls = new Map();
-  #news = new EventTarget();
+  #events = new EventTarget();
 
   /** @param {string | null} token */
   constructor(token) {
@@ -49,7 +49,7 @@ export class Rpc {
    * @param {AbortSignal} [signal] ends the listening
    */
   on(type, listener, signal) {
-    this.#news.addEventListener(type, (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal });
+    this.#events.addEventListener(type, (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal });
   }
 
   /**
@@ -151,6 +151,6 @@ export class Rpc {
    * @param {unknown} detail
    */
   #emit(type, detail) {
-    this.#news.dispatchEvent(new CustomEvent(type, { detail }));
+    this.#events.dispatchEvent(new CustomEvent(type, { detail }));
   }
 }

@@ -25,7 +25,7 @@ export class DshPage {
   );
 
   #rpc;
-  /** The fragment that is on show. A tab is built once for each, so that news of a bot clears no form. */
+  /** The fragment that is on show. A tab is built once for each, so that a bot's event clears no form. */
   #shown = "";
 
   /** @param {Rpc} rpc */

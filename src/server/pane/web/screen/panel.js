@@ -16,8 +16,8 @@ export class ScreenPanel {
   #picture = element("div", { id: "screen" });
   #window = element("div", { id: "window" }, this.#picture);
   #card = element("div", { className: "card", ariaLive: "polite" });
-  #news = element("p", { className: "news", role: "alert" });
-  #stage = element("div", { id: "stage" }, this.#window, this.#card, this.#news);
+  #notice = element("p", { className: "displaced", role: "alert" });
+  #stage = element("div", { id: "stage" }, this.#window, this.#card, this.#notice);
   root = element("section", { id: "screen-panel", ariaLabel: words.screen }, this.#stage);
 
   #rpc;
@@ -50,7 +50,7 @@ export class ScreenPanel {
     this.#card.hidden = content.length === 0;
     update(this.#card, content);
     if (!this.#card.contains(document.activeElement)) this.#card.querySelector("input")?.focus();
-    show(this.#news, stream.isDisplaced && stream.live ? words.displaced : "");
+    show(this.#notice, stream.isDisplaced && stream.live ? words.displaced : "");
     this.#stage.classList.toggle("live", stream.live);
     this.#stage.classList.toggle("in-control", stream.inControl);
     this.#controls.draw();

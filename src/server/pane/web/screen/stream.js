@@ -1,9 +1,9 @@
-// Our view of one screen: it keeps a link to it open for as long as it runs. It draws nothing.
+// Our view of one screen: it keeps a connection to it open for as long as it runs. It draws nothing.
 
 import { Backoff } from "../backoff.js";
 import { keepViewer, loadViewer, saveViewer } from "../credentials.js";
 import { describe } from "../rpc.js";
-import { CONTROL_TAKEN, FULL, Link, loadNoVnc } from "./link.js";
+import { CONTROL_TAKEN, FULL, RfbConnection, loadNoVnc } from "./connection.js";
 
 /** @import { Bot } from "../bot.js" */
 /** @import { Rpc } from "../rpc.js" */
@@ -25,8 +25,8 @@ export class Stream {
   #target;
   #signal;
   #onchange;
-  /** @type {Link | null} */
-  #link = null;
+  /** @type {RfbConnection | null} */
+  #connection = null;
   /** An attempt, or the pause before the next one, is under way. */
   #isBusy = true;
   #backoff = new Backoff();
@@ -82,11 +82,11 @@ export class Stream {
 
   /** Call it after each change of the bot. */
   follow() {
-    // The close can come before the news of the lease, which the retry then fetches.
+    // The close can come before the lease's event, which the retry then fetches.
     this.isDisplaced &&= this.#isBusy || this.#bot.holder === "other";
-    this.#link?.setControl(this.inControl);
+    this.#connection?.setControl(this.inControl);
     const isWanted = this.#bot.status?.running && this.#rpc.state === "open" && !this.lacksPackages && !this.isPrivate;
-    if (isWanted && !this.#link && !this.#isBusy && !this.needsReload && !this.#signal.aborted) this.#attach();
+    if (isWanted && !this.#connection && !this.#isBusy && !this.needsReload && !this.#signal.aborted) this.#attach();
   }
 
   /** @param {string} reason */
@@ -96,7 +96,7 @@ export class Stream {
   }
 
   focus() {
-    this.#link?.focus();
+    this.#connection?.focus();
   }
 
   async #attach() {
@@ -110,7 +110,7 @@ export class Stream {
       if (this.#signal.aborted) return;
       this.viewerId = observed.viewer_id;
       saveViewer(this.#bot.key, { id: observed.viewer_id, hash: observed.viewer_hash });
-      this.#link = new Link(Rfb, this.#bot, this.#target, observed.ticket, {
+      this.#connection = new RfbConnection(Rfb, this.#bot, this.#target, observed.ticket, {
         onlive: () => {
           this.live = true;
           this.#backoff.succeed();
@@ -142,8 +142,8 @@ export class Stream {
 
   #detach() {
     this.#backoff.cancel();
-    this.#link?.close();
-    this.#link = null;
+    this.#connection?.close();
+    this.#connection = null;
     this.live = false;
     this.#isBusy = true;
   }

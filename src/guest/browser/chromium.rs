@@ -1,0 +1,191 @@
+//! A running Chromium, spoken to over `--remote-debugging-pipe`, and how to close one so that
+//! its logins are kept.
+
+use std::io::Write as _;
+use std::os::unix::process::CommandExt as _;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncBufReadExt as _, AsyncWriteExt as _, BufReader, Split};
+use tokio::net::unix::pipe;
+use tokio::process::{Child, ChildStderr};
+use tokio::task::JoinHandle;
+
+use super::{Browser, preferences};
+use crate::os::process::{Process, Signal};
+use crate::os::sys::Spawn as _;
+use crate::os::{self, Step};
+
+pub(super) const PIPE_FLAG: &str = "--remote-debugging-pipe";
+
+const FLAGS: [&str; 12] = [
+    PIPE_FLAG,
+    // With the `restore_on_startup` preference, this keeps session cookies across a restart.
+    "--restore-last-session",
+    "--hide-crash-restore-bubble",
+    "--no-first-run",
+    "--no-default-browser-check",
+    // No warning bar about these flags.
+    "--test-type",
+    // The desktop has no keyring, and nobody would answer its prompt.
+    "--password-store=basic",
+    // A page in the back/forward cache keeps its console and its form fields where a hand-back cannot clear them.
+    "--disable-back-forward-cache",
+    "--disable-background-networking",
+    "--disk-cache-size=268435456",
+    "--ozone-platform=x11",
+    "--start-maximized",
+];
+
+/// There is no GPU, so WebGL is drawn in software, which Chromium does only when told to.
+const WEBGL_FLAGS: [&str; 2] = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"];
+
+/// With less in `/dev/shm` than this, a few heavy pages fill it and their tabs crash.
+const ENOUGH_SHARED_MEMORY: u64 = 1 << 30;
+
+const START_LIMIT: Duration = Duration::from_secs(30);
+
+/// How much of Chromium's output goes into the message of a failed start.
+const QUOTED_OUTPUT: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LaunchError {
+    #[error("Chromium did not start: {0}")]
+    Died(String),
+    #[error(transparent)]
+    Os(#[from] os::Error),
+}
+
+pub(super) struct Chromium {
+    child: Child,
+    commands: pipe::Sender,
+    messages: Split<BufReader<pipe::Receiver>>,
+}
+
+impl Chromium {
+    /// Returns once it answers. It runs in its sandbox unless that has just been seen to fail, which
+    /// covers containers, AppArmor and kernels without user namespaces alike.
+    pub(super) async fn launch(browser: &Browser, webgl: bool) -> Result<Self, LaunchError> {
+        preferences::complete(&browser.data)?;
+        // Chromium never runs its sandbox as root.
+        let sandbox = !os::user::is_root();
+        let graphics = if webgl { &WEBGL_FLAGS[..] } else { &["--disable-gpu"] };
+        match Self::attempt(browser, graphics, sandbox).await {
+            Err(LaunchError::Died(words))
+                if sandbox && ["sandbox", "zygote"].iter().any(|sign| words.contains(sign)) =>
+            {
+                tracing::warn!("Chromium's sandbox does not work here, so it runs without one");
+                Self::attempt(browser, graphics, false).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn attempt(browser: &Browser, graphics: &[&str], sandbox: bool) -> Result<Self, LaunchError> {
+        let (mut chromium, output) =
+            Self::spawn(browser, graphics, sandbox).step("run", &browser.executable)?;
+        let greeting = async {
+            chromium.send(r#"{"id":0,"method":"Browser.getVersion"}"#).await;
+            chromium.receive().await
+        };
+        if let Ok(Some(_)) = tokio::time::timeout(START_LIMIT, greeting).await {
+            return Ok(chromium);
+        }
+        chromium.child.kill().await.ok();
+        let words = tokio::time::timeout(Duration::from_secs(1), output).await.ok().and_then(Result::ok);
+        Err(LaunchError::Died(
+            words.filter(|words| !words.is_empty()).unwrap_or_else(|| "see `botscreen logs`".to_owned()),
+        ))
+    }
+
+    fn spawn(
+        browser: &Browser,
+        graphics: &[&str],
+        sandbox: bool,
+    ) -> std::io::Result<(Self, JoinHandle<String>)> {
+        let ((commands, their_input), (their_output, messages)) = (pipe::pipe()?, pipe::pipe()?);
+        let shared_memory = os::file::free_space("/dev/shm".as_ref()).unwrap_or(0);
+        let mut data_flag = std::ffi::OsString::from("--user-data-dir=");
+        data_flag.push(&browser.data);
+
+        let mut command = Command::new(&browser.executable);
+        command
+            .arg(data_flag)
+            .args(FLAGS)
+            .args(graphics)
+            .args((!sandbox).then_some("--no-sandbox"))
+            .args((shared_memory < ENOUGH_SHARED_MEMORY).then_some("--disable-dev-shm-usage"))
+            // Keep Chromium off the system bus: when that ends at shutdown, Chromium aborts and loses its newest cookies.
+            .env("DBUS_SYSTEM_BUS_ADDRESS", "disabled:")
+            .stdin(Stdio::null())
+            .stderr(Stdio::piped())
+            // Chromium gets no parent-death signal. If we die its pipe closes, and then it saves its cookies and quits.
+            .process_group(0)
+            .pass_files([their_input.into_blocking_fd()?, their_output.into_blocking_fd()?]);
+        let mut child = tokio::process::Command::from(command).spawn()?;
+        let output = tokio::spawn(relay_output(child.stderr.take().expect("stderr was piped")));
+        Ok((Self { child, commands, messages: BufReader::new(messages).split(0) }, output))
+    }
+
+    /// A browser that has gone shows as the end of [`Self::receive`].
+    pub(super) async fn send(&mut self, message: &str) {
+        self.commands.write_all(&[message.as_bytes(), &[0]].concat()).await.ok();
+    }
+
+    /// `None` once the browser has gone. Cancelling it loses nothing.
+    pub(super) async fn receive(&mut self) -> Option<Vec<u8>> {
+        self.messages.next_segment().await.ok().flatten()
+    }
+
+    /// Closing the pipe makes Chromium save its cookies and quit. SIGTERM does not save them.
+    pub(super) async fn close(self) {
+        let Self { mut child, commands, mut messages } = self;
+        drop(commands);
+        let drain = async { while let Ok(Some(_)) = messages.next_segment().await {} };
+        if tokio::time::timeout(START_LIMIT, async { tokio::join!(child.wait(), drain) }).await.is_err() {
+            child.kill().await.ok();
+        }
+    }
+}
+
+/// Copies Chromium's output to the log, and gives the part that would explain a failed start.
+async fn relay_output(output: ChildStderr) -> String {
+    let (mut lines, mut last) = (BufReader::new(output).split(b'\n'), Vec::new());
+    while let Ok(Some(mut line)) = lines.next_segment().await {
+        line.push(b'\n');
+        std::io::stderr().write_all(&line).ok();
+        // A stack trace may follow the line that names the cause.
+        if String::from_utf8_lossy(&line).contains("FATAL") {
+            last.clear();
+        } else if last.len() > QUOTED_OUTPUT {
+            continue;
+        }
+        last.extend(line);
+    }
+    String::from_utf8_lossy(&last).trim().to_owned()
+}
+
+/// Has every Chromium among a screen's processes close in good order, and waits for that.
+pub(crate) fn close_among(processes: &[Process], grace: Duration) {
+    let mut browsers = Vec::new();
+    for process in processes {
+        let line = process.command_line();
+        if line.starts_with("botscreen internal guest") {
+            process.signal(Signal::TERM);
+        } else if line.contains("--user-data-dir=") && !line.contains("--type=") {
+            // A Chromium that Hermes's launcher started has no pipe to close. SIGINT saves its cookies too.
+            if !line.contains(PIPE_FLAG) {
+                process.signal(Signal::INT);
+            }
+            browsers.push(process.pid());
+        }
+    }
+    // Cookies are written by a child of the browser, which must not be cut short either.
+    let deadline = Instant::now() + grace;
+    let is_browser = |process: &&Process| {
+        browsers.contains(&process.pid()) || process.stat().is_some_and(|stat| browsers.contains(&stat.pgrp))
+    };
+    for process in processes.iter().filter(is_browser) {
+        process.wait(deadline);
+    }
+}

@@ -1,0 +1,46 @@
+//! The guest's listening sockets. The keeper holds them, so that clients wait while a guest is restarted.
+
+use std::io;
+use std::net::TcpListener;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixListener;
+
+use crate::guest::browser::endpoint;
+use crate::guest::{CallError, Connection};
+use crate::lease::Term;
+use crate::os::{self, file};
+use crate::protocol::{Call, Request};
+use crate::state::ControlDir;
+
+pub(super) struct Listeners {
+    calls: UnixListener,
+    devtools: TcpListener,
+}
+
+impl Listeners {
+    pub(super) fn open(state: &ControlDir, devtools_port: u16) -> os::Result<Self> {
+        Ok(Self { calls: file::listen(&state.guest_socket())?, devtools: endpoint::listen(devtools_port)? })
+    }
+
+    pub(super) fn devtools_port(&self) -> Option<u16> {
+        Some(self.devtools.local_addr().ok()?.port())
+    }
+
+    pub(super) fn copies(&self) -> io::Result<[OwnedFd; 2]> {
+        Ok([self.calls.try_clone()?.into(), self.devtools.try_clone()?.into()])
+    }
+}
+
+/// The command behind the dock's Browser icon. It names the keeper and no path, so it holds when the
+/// profile is renamed or the program is upgraded.
+pub(super) fn dock_command() -> String {
+    format!("/proc/{0}/exe internal dock-icon {0}", std::process::id())
+}
+
+/// What that command does. It does not use the gate's port, because it must work during a takeover.
+pub(crate) fn press_dock_icon(keeper: i32) -> Result<(), CallError> {
+    let socket = file::connect(&ControlDir::of_process(keeper).guest_socket())?;
+    Connection::open(socket, &Call { term: Term::default(), request: Request::ShowBrowser })?
+        .reply(None)
+        .map(drop)
+}

@@ -1,0 +1,19 @@
+//! The keeper: the one small process that starts a screen's other processes, and restarts them.
+//!
+//! It is detached, leads its session, reaps the screen's orphans, and sleeps until something
+//! happens. [`plan`] makes its decisions and [`run`] carries them out. [`launch`] is the other side,
+//! which runs in the command that starts a screen.
+
+mod launch;
+mod listeners;
+pub(crate) mod log;
+mod plan;
+mod record;
+mod run;
+mod session;
+mod watcher;
+
+pub(crate) use launch::{IdleStop, LaunchError, Orders, launch};
+pub(crate) use listeners::press_dock_icon;
+pub(crate) use record::{Record, Stop, StopCause};
+pub(crate) use run::run;

@@ -1,0 +1,180 @@
+//! One run of the desktop under a keeper: its display, its processes, and what they report.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::process::{ChildStdout, Command, ExitStatus, Stdio};
+
+use super::Orders;
+use super::listeners::{self, Listeners};
+use super::log::Log;
+use super::plan::Event;
+use crate::guest::browser::Browser;
+use crate::guest::environment::{self, BUS_PREFIX, MARKER, Published};
+use crate::guest::parts::{Part, Setting};
+use crate::guest::{DisplayNumber, account, display, xauthority, xfce};
+use crate::os::process::{self, describe_exit};
+use crate::os::sys::Spawn;
+use crate::os::{self, Step, file};
+use crate::state::ControlDir;
+
+/// Added to the OOM score of everything on the desktop, so that the kernel takes Xvnc and the
+/// keeper last. Chromium raises its tabs further, to 300 and up.
+const OOM_BIAS: i32 = 100;
+
+/// What stays the same when a desktop is brought back, so that published variables stay good.
+pub(super) struct Secrets {
+    cookie: [u8; 16],
+    /// The bus's address. Its socket is in /tmp, so that the path's length does not depend on the home's. An abstract socket would be open to any
+    /// sandbox that shares our network and user, as Apptainer's do.
+    bus: String,
+}
+
+impl Secrets {
+    pub(super) fn fresh() -> Self {
+        Self { cookie: os::random(), bus: format!("{BUS_PREFIX}{}", hex::encode(os::random::<12>())) }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SessionError {
+    #[error("no X display number is free")]
+    NoDisplay,
+    #[error(transparent)]
+    Os(#[from] os::Error),
+}
+
+pub(super) struct Session {
+    setting: Setting,
+    pub(super) published: Published,
+    children: HashMap<i32, Part>,
+    x_server_is_ready: bool,
+    /// Held until the X server is ready.
+    allocation: Option<File>,
+    /// Where the bus prints its address once it listens.
+    bus_output: Option<ChildStdout>,
+}
+
+impl Session {
+    /// Chooses a display and writes the files that the parts will read.
+    pub(super) fn prepare(orders: &Orders, secrets: &Secrets) -> Result<Self, SessionError> {
+        let state = ControlDir::here().resolved()?;
+        let is_installed = Browser::find(&state.home()).is_some();
+        xfce::seed(
+            &state.desktop().xdg(),
+            xfce::DockBrowser { command: &listeners::dock_command(), is_installed },
+        )?;
+
+        // Without the lock we may lose a race for the number, and then choose again.
+        let allocation = display::lock_allocation().inspect_err(|error| tracing::warn!("{error}")).ok();
+        let display =
+            DisplayNumber::choose(DisplayNumber::recorded(&state)).ok_or(SessionError::NoDisplay)?;
+        file::replace(&state.display(), display.0.to_string())?;
+        xauthority::write(&state.desktop().xauthority(), display, &secrets.cookie)?;
+        file::remove(&state.rfb_socket());
+
+        let published = Published::new(&state, display, &secrets.bus, orders.browser_data.as_deref());
+        published.remove_bus_socket();
+        let setting = Setting {
+            state,
+            profile: orders.profile.clone(),
+            geometry: orders.geometry,
+            webgl: orders.webgl,
+            display,
+            bus: secrets.bus.clone(),
+            hides_folder: orders.hides_folder,
+        };
+        Ok(Self {
+            setting,
+            published,
+            children: HashMap::new(),
+            x_server_is_ready: false,
+            allocation,
+            bus_output: None,
+        })
+    }
+
+    /// With `announce`, a guest tells us when the desktop is usable.
+    pub(super) fn spawn(
+        &mut self,
+        part: Part,
+        log: &Log,
+        listeners: &Listeners,
+        announce: bool,
+    ) -> os::Result<()> {
+        let mut command = part.command(&self.setting);
+        self.bind(&mut command, log)?;
+        if part == Part::Bus {
+            command.envs(account::stand_in(&self.setting.state.desktop())?);
+            command.stdout(Stdio::piped());
+        } else if part == Part::Guest {
+            command.args(announce.then_some("--announce"));
+            command.pass_files(listeners.copies().step("run", part.to_string())?);
+        }
+        let mut child = command.spawn().step("run", part.to_string())?;
+        let pid = child.id().cast_signed();
+        if part != Part::XServer {
+            process::raise_oom_score(pid, OOM_BIAS);
+        }
+        self.bus_output = child.stdout.take().or(self.bus_output.take());
+        self.children.insert(pid, part);
+        Ok(())
+    }
+
+    /// Makes a command a child of the keeper, on this desktop.
+    fn bind(&self, command: &mut Command, log: &Log) -> os::Result<()> {
+        let inlet = || log.inlet().step("open", self.setting.state.log());
+        let own: Vec<_> = command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
+            .collect();
+        command
+            .env_clear()
+            .envs(own)
+            .envs(environment::inherited())
+            .envs(environment::FIXED)
+            .envs(self.published.binding())
+            .envs(std::env::var_os(MARKER).map(|marker| (MARKER, marker)))
+            .stdin(Stdio::null())
+            .stdout(inlet()?)
+            .stderr(inlet()?)
+            .supervised();
+        Ok(())
+    }
+
+    pub(super) fn x_server_pid(&self) -> Option<i32> {
+        self.children.iter().find_map(|(pid, part)| (*part == Part::XServer).then_some(*pid))
+    }
+
+    pub(super) fn handle_sigusr1(&mut self, sender: i32) -> Option<Event> {
+        match self.children.get(&sender)? {
+            Part::XServer if !self.x_server_is_ready => {
+                self.x_server_is_ready = true;
+                self.allocation = None;
+                Some(Event::Ready(Part::XServer))
+            }
+            Part::Guest => Some(Event::Ready(Part::Guest)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn bus_output(&self) -> Option<BorrowedFd<'_>> {
+        self.bus_output.as_ref().map(AsFd::as_fd)
+    }
+
+    pub(super) fn poll_bus(&mut self) -> Option<Event> {
+        let length = self.bus_output.take_if(|output| os::is_readable(output))?.read(&mut [0; 256]).ok()?;
+        (length > 0).then_some(Event::Ready(Part::Bus))
+    }
+
+    /// `None` for a process that is not a part, such as an orphan that we adopted.
+    pub(super) fn handle_exit(&mut self, pid: i32, status: ExitStatus) -> Option<Event> {
+        Some(match self.children.remove(&pid)? {
+            Part::XServer if !self.x_server_is_ready && self.setting.display.is_in_use() => {
+                Event::DisplayTaken
+            }
+            part => Event::Failed(part, format!("{part} {}", describe_exit(status))),
+        })
+    }
+}

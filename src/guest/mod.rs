@@ -1,0 +1,30 @@
+//! The inside of a screen, which is the same in every place: its keeper, Xvnc and Xfce, and the guest, which is
+//! the one process of ours that touches the X server or the browser.
+
+mod account;
+pub(crate) mod browser;
+mod connection;
+mod display;
+mod environment;
+pub(crate) mod exec;
+mod idle;
+pub(crate) mod keeper;
+pub(crate) mod lifecycle;
+mod logs;
+mod owner;
+mod parts;
+mod process_list;
+pub(crate) mod processes;
+pub(crate) mod service;
+mod x11;
+mod xauthority;
+mod xfce;
+
+pub(crate) use connection::{CallError, Connection};
+pub(crate) use display::DisplayNumber;
+pub(crate) use environment::{FOREIGN, MARKER, Published};
+pub(crate) use idle::IdleWatch;
+pub(crate) use logs::copy_log;
+pub(crate) use owner::{Owner, Presence, State};
+pub(crate) use parts::{missing_programs, programs};
+pub(crate) use process_list::{ProcessList, Scope};

@@ -1,0 +1,133 @@
+//! The programs that make up a desktop, and how each is run.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::{DisplayNumber, display};
+use crate::hermes::Geometry;
+use crate::os::file::MAX_SOCKET_PATH;
+use crate::os::sys::{self, Spawn};
+use crate::rfb::MAX_CLIPBOARD;
+use crate::state::ControlDir;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Part {
+    XServer,
+    Bus,
+    Settings,
+    WindowManager,
+    Desktop,
+    Panel,
+    /// It announces that the desktop is usable. The keeper itself never talks to X, so a hung X server cannot hang it.
+    Guest,
+}
+
+impl Part {
+    /// Xfce without xfce4-session, which wants logind and brings screen lockers and polkit dialogs.
+    pub(super) const XFCE: [Self; 4] = [Self::Settings, Self::WindowManager, Self::Desktop, Self::Panel];
+
+    fn program(self) -> &'static str {
+        match self {
+            Self::XServer => "Xvnc",
+            Self::Bus => "dbus-daemon",
+            Self::Settings => "xfsettingsd",
+            Self::WindowManager => "xfwm4",
+            Self::Desktop => "xfdesktop",
+            Self::Panel => "xfce4-panel",
+            Self::Guest => "the guest",
+        }
+    }
+
+    pub(super) fn command(self, setting: &Setting) -> Command {
+        let mut command = Command::new(self.program());
+        match self {
+            Self::XServer => xvnc_arguments(&mut command, setting).announce_with_sigusr1(),
+            Self::Bus => command.args([
+                "--session",
+                "--nofork",
+                "--nopidfile",
+                "--print-address",
+                "--address",
+                &setting.bus,
+            ]),
+            Self::Settings => command.arg("--sm-client-disable"),
+            Self::WindowManager => command.args(["--sm-client-disable", "--compositor=off", "--replace"]),
+            Self::Desktop | Self::Panel => command.args(["--sm-client-disable", "--disable-wm-check"]),
+            Self::Guest => {
+                command = sys::ourselves("guest");
+                command.args(setting.webgl.then_some("--webgl"))
+            }
+        };
+        if Self::XFCE.contains(&self) {
+            // What the person opens from the dock or the menu starts in their home.
+            command.current_dir(std::env::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
+        }
+        command
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.program())
+    }
+}
+
+/// The programs that a desktop needs.
+pub(crate) fn programs() -> impl Iterator<Item = &'static str> {
+    [Part::XServer, Part::Bus].into_iter().chain(Part::XFCE).map(Part::program)
+}
+
+/// Those of them that are not on `PATH`.
+pub(crate) fn missing_programs() -> Vec<&'static str> {
+    programs().filter(|program| which::which(program).is_err()).collect()
+}
+
+/// What the parts of one desktop have in common.
+pub(super) struct Setting {
+    /// Absolute.
+    pub(super) state: ControlDir,
+    pub(super) profile: String,
+    pub(super) geometry: Geometry,
+    pub(super) webgl: bool,
+    pub(super) display: DisplayNumber,
+    pub(super) bus: String,
+    pub(super) hides_folder: bool,
+}
+
+fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Command {
+    let here = ControlDir::here();
+    // Hermes knows a screen's X server by its socket's absolute path. Where that is too long to bind or has to be
+    // hidden, Xvnc gets the path relative to its working directory.
+    let socket: PathBuf = Some(setting.state.rfb_socket())
+        .filter(|path| path.as_os_str().len() <= MAX_SOCKET_PATH && !setting.hides_folder)
+        .unwrap_or_else(|| here.rfb_socket());
+    command
+        .arg(setting.display.to_string())
+        .args(["-geometry", &setting.geometry.to_string(), "-depth", "24", "-dpi", "96"])
+        .args(["-desktop", &format!("hermes:{}", setting.profile)])
+        // No TCP. The socket's mode is the authentication for RFB, and the cookie for X.
+        .args(["-rfbport", "-1", "-nolisten", "tcp", "-SecurityTypes", "None", "-rfbunixmode", "0600"])
+        .arg("-rfbunixpath")
+        .arg(socket)
+        .arg("-auth")
+        .arg(here.desktop().xauthority())
+        .args(["-AlwaysShared", "-AcceptSetDesktopSize", "-FrameRate", "30"])
+        // A few handshakes left half done would otherwise lock every viewer out.
+        .arg("-UseBlacklist=0")
+        // No viewer ever gets the clipboard.
+        .args(["-SendCutText=0", "-SendPrimary=0", "-MaxCutText", &MAX_CLIPBOARD.to_string()])
+        // Never blank, and never reset when the last client leaves.
+        .args(["-s", "0", "-noreset"])
+        // GLX loads Mesa, which is most of what a plain Xvnc takes.
+        .args([if setting.webgl { "+extension" } else { "-extension" }, "GLX"])
+        // The `Input` log would name each typed character that is not on the US keyboard.
+        .args(["-Log", "*:stderr:0,Input::0"])
+        // Otherwise glibc keeps the memory of a full-screen pixmap that has been freed.
+        .env("MALLOC_MMAP_THRESHOLD_", (1 << 22).to_string());
+    if !display::socket_folder_is_writable() {
+        // Clients still connect, through the abstract socket.
+        command.args(["-nolisten", "unix"]);
+    }
+    command
+}

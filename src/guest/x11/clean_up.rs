@@ -1,0 +1,60 @@
+//! Clearing away what a person leaves behind on a screen.
+
+use x11rb::connection::RequestConnection as _;
+use x11rb::protocol::xinput::{self, ConnectionExt as _, DeviceType};
+use x11rb::protocol::xkb::{self, ConnectionExt as _};
+use x11rb::protocol::xproto::{AtomEnum, ConnectionExt as _, ModMask};
+use x11rb::protocol::xtest::ConnectionExt as _;
+use x11rb::wrapper::ConnectionExt as _;
+use x11rb::{CURRENT_TIME, NONE};
+
+use super::{Display, XError};
+
+impl Display {
+    /// Lets go of every key and button, Caps Lock included, and empties the selections and the spare keys, where a
+    /// password would linger.
+    pub(crate) fn clean_up(&self) -> Result<(), XError> {
+        self.release_everything()?;
+        self.unlock_caps()?;
+        self.empty_spare_keys()?;
+        for selection in [self.atoms.CLIPBOARD, AtomEnum::PRIMARY.into(), AtomEnum::SECONDARY.into()] {
+            self.x.set_selection_owner(NONE, selection, CURRENT_TIME)?;
+        }
+        self.x.delete_property(self.root, AtomEnum::CUT_BUFFER0.into())?;
+        Ok(self.x.sync()?)
+    }
+
+    pub(super) fn unlock_caps(&self) -> Result<(), XError> {
+        self.x.xkb_use_extension(1, 0)?.reply()?;
+        let (keyboard, none) = (xkb::ID::USE_CORE_KBD.into(), ModMask::default());
+        self.x.xkb_latch_lock_state(keyboard, ModMask::LOCK, none, false, xkb::Group::M1, none, false, 0)?;
+        Ok(())
+    }
+
+    /// Releases every key and button. X counts a key as up only once the device that pressed it lets go, so a release
+    /// is sent for each device, Xvnc's included. It works even if the server that relayed the press has been killed.
+    pub(crate) fn release_everything(&self) -> Result<(), XError> {
+        let extension =
+            self.x.extension_information(xinput::X11_EXTENSION_NAME)?.ok_or(XError::Lacks("XInput"))?;
+        let keys = self.x.query_keymap()?.reply()?.keys;
+        for device in self.x.xinput_xi_query_device(xinput::Device::ALL)?.reply()?.infos {
+            let (event, down) = match device.type_ {
+                DeviceType::SLAVE_KEYBOARD => (xinput::DEVICE_KEY_RELEASE_EVENT, keys.to_vec()),
+                DeviceType::SLAVE_POINTER => {
+                    let buttons = device.classes.iter().filter_map(|class| class.data.as_button());
+                    let state =
+                        buttons.flat_map(|buttons| &buttons.state).flat_map(|word| word.to_le_bytes());
+                    (xinput::DEVICE_BUTTON_RELEASE_EVENT, state.collect())
+                }
+                _ => continue,
+            };
+            let Ok(id) = u8::try_from(device.deviceid) else { continue };
+            let is_down =
+                |code: &u8| down.get(usize::from(code / 8)).is_some_and(|byte| byte >> (code % 8) & 1 == 1);
+            for code in (0..=u8::MAX).filter(is_down) {
+                self.x.xtest_fake_input(extension.first_event + event, code, CURRENT_TIME, NONE, 0, 0, id)?;
+            }
+        }
+        Ok(self.x.sync()?)
+    }
+}

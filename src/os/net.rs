@@ -1,0 +1,45 @@
+//! The kernel's tables of sockets.
+
+use std::net::SocketAddr;
+
+pub(crate) use procfs::net::{TcpNetEntry, TcpState};
+
+pub(crate) fn tcp_sockets() -> impl Iterator<Item = TcpNetEntry> {
+    [procfs::net::tcp, procfs::net::tcp6].into_iter().flat_map(|table| table().unwrap_or_default())
+}
+
+/// Says whether a connection on loopback comes from a program of our own OS user.
+pub(crate) fn is_our_user(connection: &tokio::net::TcpStream) -> bool {
+    let ends = connection.peer_addr().ok().zip(connection.local_addr().ok());
+    // The kernel's table can skip a row while other sockets come and go.
+    let client = ends.and_then(|(theirs, ours)| (0..3).find_map(|_| tcp_socket(theirs, ours)));
+    client.is_some_and(|client| client.uid == super::user::uid())
+}
+
+fn tcp_socket(from: SocketAddr, to: SocketAddr) -> Option<TcpNetEntry> {
+    let same = |one: SocketAddr, other: SocketAddr| {
+        one.port() == other.port() && one.ip().to_canonical() == other.ip()
+    };
+    // A socket that has been closed has no inode, and shows uid 0 whoever made it.
+    tcp_sockets().find(|socket| {
+        socket.inode != 0 && same(socket.local_address, from) && same(socket.remote_address, to)
+    })
+}
+
+pub(crate) struct UnixSocket {
+    pub(crate) inode: u64,
+    pub(crate) connected: bool,
+    pub(crate) name: String,
+}
+
+/// The named rows of `/proc/net/unix`, read as bytes because any user can bind a name that is not UTF-8.
+pub(crate) fn unix_sockets() -> Vec<UnixSocket> {
+    let table = std::fs::read("/proc/net/unix").unwrap_or_default();
+    let row = |line: &str| match line.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+        [_, _, _, _, _, state, inode, ref name @ ..] if !name.is_empty() => {
+            Some(UnixSocket { inode: inode.parse().ok()?, connected: state == "03", name: name.join(" ") })
+        }
+        _ => None,
+    };
+    String::from_utf8_lossy(&table).lines().filter_map(row).collect()
+}

@@ -1,0 +1,86 @@
+//! What a screen answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::Point;
+use crate::hermes::Geometry;
+use crate::lease::Lease;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Reply {
+    Done,
+    /// The cause, for whoever asked.
+    Failed(String),
+    Picture(Picture),
+    Position(Point),
+    Windows(Vec<WindowInfo>),
+    Stopped {
+        was_running: bool,
+    },
+    /// In bytes.
+    Memory(u64),
+    Exited(u8),
+    /// A piece of what a program or a log prints, in the frame's body. More replies follow.
+    Output {
+        is_stderr: bool,
+    },
+    /// The program has taken the last piece of its stdin. More replies follow.
+    InputTaken,
+    #[serde(skip)]
+    Lease(Lease),
+    #[serde(skip)]
+    HelpSent(HelpSent),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Format {
+    Png,
+    Jpeg,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Picture {
+    pub(crate) format: Format,
+    pub(crate) size: Geometry,
+    /// These travel in the frame's body.
+    #[serde(skip)]
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl Format {
+    pub(crate) fn media_type(self) -> &'static str {
+        match self {
+            Self::Png => "image/png",
+            Self::Jpeg => "image/jpeg",
+        }
+    }
+
+    /// How every file of this format begins.
+    pub(crate) fn signature(self) -> &'static [u8] {
+        match self {
+            Self::Png => b"\x89PNG\r\n\x1a\n",
+            Self::Jpeg => b"\xff\xd8\xff",
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct WindowInfo {
+    pub(crate) id: u32,
+    pub(crate) title: String,
+    pub(crate) program: String,
+    pub(crate) x: i16,
+    pub(crate) y: i16,
+    pub(crate) width: u16,
+    pub(crate) height: u16,
+    pub(crate) focused: bool,
+}
+
+/// How far a request for help has got, beyond showing in the pane.
+#[derive(Default)]
+pub(crate) struct HelpSent {
+    /// Whether the notify command has succeeded, if it was run.
+    pub(crate) notified: Option<bool>,
+    /// Set if the operator lets the agent have the link.
+    pub(crate) link: Option<String>,
+}

@@ -1,0 +1,20 @@
+//! A screen's files, in two grants. [`ControlDir`] has what decides who may act and records what happened.
+//! [`DesktopDir`] has only what the desktop's programs need. `docs/architecture.md` gives each file's format.
+
+mod control;
+mod counters;
+mod desktop;
+mod help;
+pub(crate) mod history;
+mod lease_file;
+mod marker;
+mod mirror;
+pub(crate) mod share_link;
+
+pub(crate) use control::ControlDir;
+pub(crate) use counters::Counters;
+pub(crate) use desktop::DesktopDir;
+pub(crate) use help::Help;
+pub(crate) use lease_file::LeaseFile;
+pub(crate) use marker::Marker;
+pub(crate) use mirror::Mirror;
