@@ -163,6 +163,7 @@ async fn relay(
         link: link.as_ref(),
         gate: Gate::default(),
         xvnc,
+        received: 0,
         torn: false,
         held: false,
         seen: Epoch::default(),
@@ -237,6 +238,8 @@ struct RfbConnection<'a> {
     link: Option<&'a ShareLink>,
     gate: Gate,
     xvnc: OwnedWriteHalf,
+    /// How many bytes the viewer has sent.
+    received: u64,
     /// A write was cut short, so anything more would be read as the rest of that message.
     torn: bool,
     /// The viewer has held the lease since the agent last did.
@@ -282,6 +285,9 @@ impl RfbConnection<'_> {
             if self.flush().await.is_err() {
                 return Ending::ScreenGone;
             }
+            if self.held {
+                self.events.holders_bytes.send_replace(self.received);
+            }
         }
     }
 
@@ -290,6 +296,7 @@ impl RfbConnection<'_> {
             Message::Binary(bytes) => {
                 let holds_lease = self.holds_lease().await;
                 let framed = self.gate.handle_bytes(&bytes, holds_lease);
+                self.received += bytes.len() as u64;
                 self.events.traffic.bytes_from_viewers.inc_by(bytes.len() as u64);
                 self.events.traffic.dropped_input.inc_by(self.gate.poll_dropped());
                 framed.err().map(Ending::Framing)

@@ -3,11 +3,12 @@
 //! All work on its files runs off the server's thread, so a slow disk stalls only the screens that are on it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::ws::Utf8Bytes;
 use prometheus_client::metrics::counter::Counter;
 use serde::Serialize;
-use tokio::sync::{Mutex, Notify, Semaphore, broadcast};
+use tokio::sync::{Mutex, Notify, Semaphore, broadcast, watch};
 
 use super::limits::{self, Quota};
 use super::{blocking, rpc};
@@ -20,6 +21,9 @@ use crate::state::share_link::ShareLink;
 
 /// How many threads one screen may take for its calls, and again for reads of its lease.
 const MAX_THREADS: usize = 16;
+
+/// How long a hand-back waits for input that is still on its way.
+const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a relay has to hear of.
 #[derive(Debug, Clone)]
@@ -49,6 +53,8 @@ pub(super) struct Traffic {
 pub(super) struct ScreenEvents {
     pub(super) screen: Screen,
     pub(super) relay_events: broadcast::Sender<RelayEvent>,
+    /// How many bytes the holder's connection has dealt with since it was opened.
+    pub(super) holders_bytes: watch::Sender<u64>,
     pub(super) viewers: Quota,
     pub(super) traffic: Traffic,
     /// Each capture holds a whole picture, so those of one screen are made one by one.
@@ -71,6 +77,7 @@ impl ScreenEvents {
             lease_threads: Arc::new(Semaphore::new(MAX_THREADS)),
             relay_events: broadcast::Sender::new(64),
             status_may_have_changed: Notify::new(),
+            holders_bytes: watch::Sender::default(),
             viewers: Quota::new(limits::VIEWERS),
             traffic: Traffic::default(),
             capture_turn: Mutex::new(()),
@@ -90,6 +97,12 @@ impl ScreenEvents {
         let read =
             move |screen: &Screen| link.is_none_or(|link| !link.is_revoked()).then(|| screen.lease.read());
         self.run_among(&self.lease_threads, read).await
+    }
+
+    /// Keys travel on another socket than a hand-back, which could otherwise overtake the last of them.
+    pub(super) async fn await_input(&self, bytes: u64) {
+        let mut dealt_with = self.holders_bytes.subscribe();
+        tokio::time::timeout(INPUT_TIMEOUT, dealt_with.wait_for(|count| *count >= bytes)).await.ok();
     }
 
     async fn run_among<T: Send + 'static>(

@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 
 use crate::browser::{assert_signed_in, sign_in};
 use crate::fixture::{
-    Machine, Process, Run, Server, Site, TIMEOUT, Terminal, Viewer, assert_has, wait_for, wait_until,
+    Machine, Process, Run, Server, Site, Terminal, Viewer, assert_has, timeout, wait_for, wait_until,
 };
 
 /// Runs `serve` as pid 1 of a new namespace, and gives the `unshare` that waits for it, and it.
@@ -133,7 +133,7 @@ fn with_no_writable_tmp_a_start_says_so() {
 fn systemd_hears_that_it_is_ready_alive_and_stopping_and_the_journal_gets_levels() {
     let machine = Machine::new();
     let manager = UnixDatagram::bind("/tmp/notify").unwrap();
-    manager.set_read_timeout(Some(TIMEOUT)).unwrap();
+    manager.set_read_timeout(Some(timeout())).unwrap();
     let script = "exec 2>/tmp/journal; JOURNAL_STREAM=$(stat -c %d:%i /tmp/journal) WATCHDOG_PID=$$ exec botscreen serve --listen 0.0.0.0:9120";
     machine
         .program("sh")

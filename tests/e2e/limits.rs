@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
 use serde_json::json;
 
-use crate::fixture::{Machine, Rpc, Server, TIMEOUT, Viewer, Witness, assert_has, wait_until};
+use crate::fixture::{Machine, Rpc, Server, Viewer, Witness, assert_has, timeout, wait_until};
 use crate::links::{connect, token};
 
 fn allow_many_sockets() {
@@ -57,7 +57,7 @@ fn idle_sockets_and_failed_logins_do_not_keep_the_owner_out() {
     let mut early = Viewer::holding(&server);
     let mut idle: Vec<_> = (0..700).map(|_| TcpStream::connect(&server.address).unwrap()).collect();
     server.rpc().call("gateway.ping", json!({}));
-    idle[0].set_read_timeout(Some(TIMEOUT)).unwrap();
+    idle[0].set_read_timeout(Some(timeout())).unwrap();
     assert_eq!(idle[0].read_to_end(&mut Vec::new()).unwrap(), 0);
     wait_until("the oldest to have made room", || server.process().descriptors() < 512 + 30);
 

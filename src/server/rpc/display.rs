@@ -178,12 +178,14 @@ pub(super) async fn acquire(
 pub(super) struct ReleaseParams {
     viewer_id: String,
     force: bool,
+    /// Not in Hermes's contract.
+    after_bytes: u64,
 }
 
 pub(super) async fn release(
     caller: &Caller,
     events: &Arc<ScreenEvents>,
-    ReleaseParams { viewer_id, force }: ReleaseParams,
+    ReleaseParams { viewer_id, force, after_bytes }: ReleaseParams,
 ) -> Result<Changed, Fault> {
     let (actor, request) = match ViewerId::claimed(&viewer_id) {
         None => (Actor::Operator, Request::Release { force }),
@@ -197,6 +199,7 @@ pub(super) async fn release(
         }
         Some(_) => return Err(Fault::unknown_viewer()),
     };
+    events.await_input(after_bytes).await;
     change(caller, events, actor, request).await
 }
 

@@ -114,7 +114,8 @@ export class Bot {
     this.pending = method;
     this.input.add({
       run: (isVoid) => {
-        if (!isVoid) return this.act(method, { viewer_id: loadViewer(this.key)?.id, force: !this.link });
+        const params = { viewer_id: loadViewer(this.key)?.id, force: !this.link, after_bytes: this.input.sent };
+        if (!isVoid) return this.act(method, params);
         this.pending = null;
         return this.#onchange();
       },

@@ -24,6 +24,7 @@ export async function loadNoVnc() {
 
 export class RfbConnection {
   #rfb;
+  #input;
   #open = true;
   #listeners = new AbortController();
 
@@ -38,6 +39,7 @@ export class RfbConnection {
     const { signal } = this.#listeners;
     // A reload closes the socket with 1001, which must not hand back in the middle of a password.
     const socket = openSocket("api/display/ws?on_close=keep", "ticket", ticket);
+    this.#input = bot.input;
     bot.input.govern(socket);
     this.#rfb = Object.assign(new Rfb(target, socket, { shared: true }), {
       viewOnly: true,
@@ -77,6 +79,7 @@ export class RfbConnection {
   }
 
   close() {
+    this.#input.sent = 0;
     this.#listeners.abort();
     if (this.#open) this.#rfb.disconnect();
   }

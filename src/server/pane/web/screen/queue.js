@@ -13,6 +13,8 @@ const MAX_JOINED = 100;
 
 export class InputQueue {
   isBusy = false;
+  /** How many bytes the open RFB socket has been given. */
+  sent = 0;
 
   #bot;
   /** @type {Step[]} */
@@ -48,7 +50,12 @@ export class InputQueue {
    * @param {WebSocket} socket
    */
   govern(socket) {
-    const send = socket.send.bind(socket);
+    const write = socket.send.bind(socket);
+    const send = (/** @type {Uint8Array} */ bytes) => {
+      this.sent += bytes.length;
+      write(bytes);
+    };
+    this.sent = 0;
     let held = 0;
     socket.send = (/** @type {Uint8Array} */ bytes) => {
       if (held === 0 && !(this.isBusy && isPress(bytes))) return send(bytes);
