@@ -162,3 +162,20 @@ fn decode(stored: &Value) -> Lease {
         epoch: Epoch(stored["epoch"].as_u64().filter(|epoch| *epoch <= MAX_EPOCH).unwrap_or_default()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_reads_back_as_it_was_written_to_the_last_bit_of_its_time() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = LeaseFile::new(ControlDir::at(folder.path().to_owned()));
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..40 {
+            let lease = Lease { since: 1.8e9 + random.f64() * 1e6, ..Lease::default() };
+            file.lock().unwrap().write(&lease).unwrap();
+            assert_eq!(file.read(), lease);
+        }
+    }
+}
