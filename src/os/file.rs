@@ -145,15 +145,19 @@ pub(crate) fn load_record<T: DeserializeOwned>(path: &Path) -> Option<T> {
 /// Takes an exclusive `flock(2)`, which lasts until every copy of the returned file is closed.
 pub(crate) fn lock(path: &Path, timeout: Duration) -> Result<File> {
     let file = private().read(true).open(path).step("open", path)?;
+    await_lock(&file, timeout).step("lock", path).map(|()| file)
+}
+
+/// Like [`lock`], for a file that is open already.
+pub(crate) fn await_lock(file: &File, timeout: Duration) -> io::Result<()> {
     // The blocking call has no timeout, and a frozen holder must not hang us for good.
     let deadline = Instant::now() + timeout;
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::Error(error)) => return Err(error).step("lock", path),
+            Ok(()) => return Ok(()),
+            Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) if Instant::now() >= deadline => {
-                let cause = io::Error::new(io::ErrorKind::WouldBlock, "another process holds it");
-                return Err(cause).step("lock", path);
+                return Err(io::Error::new(io::ErrorKind::WouldBlock, "another process holds it"));
             }
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
         }

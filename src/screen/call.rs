@@ -91,6 +91,9 @@ impl Screen {
             }
         };
         let (deadline, mut last_touch) = (Instant::now() + timeout, Instant::now());
+        if is_over() {
+            return Err(CallError::Cancelled.into());
+        }
         // Dropping the connection is what stops the action.
         let connection = place.call(&Call { term: lease.term(), request })?;
         while !connection

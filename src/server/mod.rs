@@ -18,6 +18,7 @@ mod proxy;
 mod relay;
 mod rpc;
 mod screen_events;
+mod sight;
 mod systemd;
 mod tickets;
 mod token;

@@ -4,7 +4,7 @@
 //! The two directions run side by side, and each waits for its own writes. A slow viewer thus holds
 //! up only itself, and its keys are released on time even while it reads nothing.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::extract::State;
@@ -21,13 +21,14 @@ use tokio::time::timeout;
 
 use super::limits::Exhausted;
 use super::screen_events::{RelayEvent, ScreenEvents};
+use super::sight::{Hidden, Sight};
 use super::{App, access, ping_timer};
 use crate::lease::{Epoch, Holder, Lease, Term, ViewerId};
 use crate::os::lock;
 use crate::protocol::{Actor, Request};
 use crate::rfb::{FramingError, Gate, MAX_CLIPBOARD};
 use crate::screen::Screen;
-use crate::state::share_link::{Role, ShareLink};
+use crate::state::share_link::ShareLink;
 
 /// All that Xvnc's socket can hold.
 const READ_SIZE: usize = 256 * 1024;
@@ -60,7 +61,7 @@ enum Ending {
     ScreenGone,
     ControlTaken,
     LinkLapsed,
-    /// The viewer may only watch the agent, and a person has taken over.
+    /// The viewer has come through a link, and another person has control.
     Private,
     Text,
     Framing(FramingError),
@@ -68,6 +69,15 @@ enum Ending {
     /// The viewer closed with 1000 or 1001.
     Left,
     Dropped,
+}
+
+impl From<Hidden> for Ending {
+    fn from(hidden: Hidden) -> Self {
+        match hidden {
+            Hidden::Displaced => Self::ControlTaken,
+            Hidden::OthersHold => Self::Private,
+        }
+    }
 }
 
 impl Ending {
@@ -144,10 +154,10 @@ async fn relay(
     else {
         return Ending::LinkLapsed;
     };
-    let only_under = link.as_ref().is_some_and(|link| link.role == Role::Watch).then_some(&lease);
-    if only_under.is_some_and(|lease| !lease.agent_may_act()) {
-        return Ending::Private;
-    }
+    let sight = match link.as_ref().map(|_| Sight::under(&lease, viewer.clone())).transpose() {
+        Ok(sight) => sight.map(Mutex::new),
+        Err(hidden) => return hidden.into(),
+    };
     let _share = match events.viewers.take(link.as_ref()) {
         Ok(share) => share,
         Err(refusal) => return Ending::Full(refusal),
@@ -161,6 +171,7 @@ async fn relay(
         events: &events,
         viewer: &viewer,
         link: link.as_ref(),
+        sight: sight.as_ref(),
         gate: Gate::default(),
         xvnc,
         received: 0,
@@ -174,7 +185,7 @@ async fn relay(
 
     let mut shutdown = app.shutdown.subscribe();
     let ending = tokio::select! {
-        ending = send_pixels(&events, pixels, sink, only_under) => ending,
+        ending = send_pixels(&events, pixels, sink, sight.as_ref()) => ending,
         () = app.watcher.lapse(link.as_ref(), |holder| *holder == viewer) => Ending::LinkLapsed,
         ending = connection.take_input(stream, &mut relay_events) => ending,
         _ = shutdown.changed() => Ending::ServerStopping,
@@ -195,12 +206,12 @@ async fn relay(
     ending
 }
 
-/// With `only_under`, it ends at the first pixels that were read under any other lease.
+/// With `sight`, it ends at the first pixels that could show another person's hold.
 async fn send_pixels(
     events: &ScreenEvents,
     mut pixels: OwnedReadHalf,
     sink: &mut SplitSink<WebSocket, Message>,
-    only_under: Option<&Lease>,
+    sight: Option<&Mutex<Sight>>,
 ) -> Ending {
     let mut pings = ping_timer();
     let mut buffer = bytes::BytesMut::new();
@@ -209,8 +220,11 @@ async fn send_pixels(
         let message = tokio::select! {
             read = pixels.read_buf(&mut buffer) => match read {
                 Ok(length @ 1..) => {
-                    if only_under.is_some() && events.lease_for(None).await.as_ref() != only_under {
-                        return Ending::Private;
+                    if let Some(sight) = sight
+                        && let Some(lease) = events.lease_for(None).await
+                        && let Err(hidden) = lock(sight).follow(&lease)
+                    {
+                        return hidden.into();
                     }
                     events.traffic.bytes_to_viewers.inc_by(length as u64);
                     Message::Binary(buffer.split().freeze())
@@ -236,6 +250,7 @@ struct RfbConnection<'a> {
     events: &'a ScreenEvents,
     viewer: &'a ViewerId,
     link: Option<&'a ShareLink>,
+    sight: Option<&'a Mutex<Sight>>,
     gate: Gate,
     xvnc: OwnedWriteHalf,
     /// How many bytes the viewer has sent.
@@ -325,14 +340,14 @@ impl RfbConnection<'_> {
         false
     }
 
-    /// A holder whom another person displaces is closed. A watcher never is.
+    /// A holder whom another person displaces is closed. A watcher who has the token never is.
     fn follow(&mut self, lease: &Lease) -> Option<Ending> {
         if lease.epoch < self.seen {
             return None;
         }
         self.seen = lease.epoch;
-        if !lease.agent_may_act() && self.link.is_some_and(|link| link.role == Role::Watch) {
-            return Some(Ending::Private);
+        if let Some(Err(hidden)) = self.sight.map(|sight| lock(sight).follow(lease)) {
+            return Some(hidden.into());
         }
         if lease.is_held_by(self.viewer) {
             self.held = true;

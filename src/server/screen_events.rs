@@ -22,7 +22,7 @@ use crate::state::share_link::ShareLink;
 /// How many threads one screen may take for its calls, and again for reads of its lease.
 const MAX_THREADS: usize = 16;
 
-/// How long a hand-back waits for input that is still on its way.
+/// How long typed text or a hand-back waits for keys that are still on their way.
 const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a relay has to hear of.
@@ -99,7 +99,7 @@ impl ScreenEvents {
         self.run_among(&self.lease_threads, read).await
     }
 
-    /// Keys travel on another socket than a hand-back, which could otherwise overtake the last of them.
+    /// Keys travel on another socket than typed text and a hand-back, which could otherwise overtake the last of them.
     pub(super) async fn await_input(&self, bytes: u64) {
         let mut dealt_with = self.holders_bytes.subscribe();
         tokio::time::timeout(INPUT_TIMEOUT, dealt_with.wait_for(|count| *count >= bytes)).await.ok();

@@ -3,6 +3,7 @@
 //! A link is signed with the root's key and is stored nowhere, so any command can make one with no
 //! server running, and a new key revokes them all.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -26,6 +27,9 @@ const PREFIX: &str = "link1";
 
 /// Enough against forgery, and short enough for a QR code that fits a terminal.
 const SIGNATURE_LEN: usize = 16;
+
+/// How long a revocation waits for a server to stop typing.
+const TYPING_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -104,6 +108,12 @@ impl ShareLink {
             .is_none_or(|key| !bool::from(self.sign(&key).as_bytes().ct_eq(self.signature.as_bytes())))
     }
 
+    /// Keeps a revocation from returning until the file is closed. Hold it while typing for the link, and look at
+    /// [`Self::is_revoked`] meanwhile.
+    pub(crate) fn delay_revocation(&self) -> Option<File> {
+        File::open(key_file(self.profile.root())).ok().filter(|key| key.try_lock_shared().is_ok())
+    }
+
     /// Says whether a link that is not revoked counts now. Past its time, it does so only for as long as a person
     /// holds control through it, and `is_ours` takes that person for the one who asks.
     pub(crate) fn is_in_force(&self, lease: &Lease, is_ours: impl FnOnce(&ViewerId) -> bool) -> bool {
@@ -147,7 +157,11 @@ impl Role {
 /// Ends every link of every profile. It changes no lease.
 pub(crate) fn revoke_all(root: &Root) -> os::Result<()> {
     let _turn = take_turn(root)?;
-    renew_key(root).map(drop)
+    let old_key = File::open(key_file(root));
+    renew_key(root)?;
+    // A frozen server must not hold up the revocation, which stands by now.
+    old_key.and_then(|key| file::await_lock(&key, TYPING_TIMEOUT)).ok();
+    Ok(())
 }
 
 pub(crate) fn key_file(root: &Root) -> PathBuf {
@@ -166,7 +180,7 @@ pub(crate) fn record_base(root: &Root, base: &Url) -> os::Result<()> {
     file::save_record(&root.own_folder().join("server.json"), &Served { base: base.to_string() })
 }
 
-fn take_turn(root: &Root) -> os::Result<std::fs::File> {
+fn take_turn(root: &Root) -> os::Result<File> {
     file::lock(&root.own_lock("links")?, Duration::from_secs(5))
 }
 

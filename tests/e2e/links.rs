@@ -89,13 +89,49 @@ fn a_watch_link_cannot_take_over_and_sees_nothing_of_a_takeover() {
 }
 
 #[test]
+fn a_second_person_with_a_link_sees_nothing_of_a_hold_and_may_take_over() {
+    let machine = Machine::started();
+    let (server, token) = (Server::start(&machine), token(&machine, ""));
+    let page = Page::open(&machine, &format!("http://127.0.0.1:9120/#token={token}"));
+    page.wait_until("document.querySelector('#stage.live')");
+    let (mut first, mut second) = (view(&server, &token, ""), view(&server, &token, ""));
+    let (mut owner, mut witness) = (Viewer::watching(&server), Witness::new(&machine));
+
+    first.take_over();
+    assert_eq!(second.closed(), "4423 human_has_control");
+    let ticket = second.rpc.call("display.observe", json!({}))["ticket"].take();
+    let path = format!("/api/display/ws?display_ticket={}", ticket.as_str().unwrap());
+    assert_eq!(Viewer::close_of(&mut server.socket(&path, &[]).unwrap()), "4423 human_has_control");
+    first.type_text("a");
+    witness.expect("a");
+    page.wait_for_text("A person has control");
+    page.shoot("link-during-a-hold");
+
+    page.press("Take over");
+    assert_eq!(first.closed(), "4000 control-taken");
+    page.wait_until("document.querySelector('#stage.in-control')");
+    page.type_text("b");
+    witness.expect("b");
+
+    // The owner's connection has lasted through both holds.
+    owner.take_over();
+    owner.type_text("c");
+    witness.expect("c");
+    page.wait_for_text("Someone else took over");
+    page.wait_until("!document.querySelector('#stage.live, canvas')");
+    page.shoot("link-displaced");
+    owner.hand_back();
+    page.wait_until("document.querySelector('#stage.live')");
+}
+
+#[test]
 fn a_link_expires_for_all_but_its_holder_and_a_revocation_ends_that_too() {
     let machine = Machine::started();
     let (mut server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let brief = token(&machine, "--ttl 8s");
     let (mut holder, mut bystander) = (view(&server, &brief, ""), view(&server, &brief, ""));
     holder.take_over();
-    assert_eq!([bystander.closed(), bystander.rpc.closed()], [LAPSED; 2]);
+    assert_eq!([bystander.closed(), bystander.rpc.closed()], ["4423 human_has_control", LAPSED]);
     holder.type_text("a");
     let mut latecomer = connect(&server, &brief).unwrap();
     assert_has(&latecomer.refusal("display.observe", json!({})), "4403 link_lapsed");

@@ -8,7 +8,7 @@ use super::wire::Fault;
 use crate::bridges::chat::{self, Bot};
 use crate::lease::ViewerId;
 use crate::protocol::{Actor, Request, Text};
-use crate::screen::Status;
+use crate::screen::{Screen, Status};
 use crate::server::screen_events::ScreenEvents;
 use crate::server::{blocking, markdown};
 use crate::state::share_link::{Role, ShareLink};
@@ -48,6 +48,8 @@ pub(super) struct InputParams {
     viewer_id: String,
     text: Option<Text>,
     keys: Option<Vec<String>>,
+    #[serde(default)]
+    after_bytes: u64,
 }
 
 /// Types the holder's text through the guest. Sent as RFB keysyms, all but about 20 foreign characters would be lost.
@@ -67,12 +69,14 @@ pub(super) async fn input(
         _ => return Err(Fault::bad_params("give either `text` or `keys`")),
     };
     let _turn = caller.input_turn.lock().await;
+    events.await_input(params.after_bytes).await;
     let link = caller.link.clone();
-    let is_revoked = move || link.as_ref().is_some_and(ShareLink::is_revoked);
-    Ok(events
-        .run(move |screen| screen.call_unless(&Actor::Person(viewer), request, &is_revoked))
-        .await
-        .map(|_| DONE)?)
+    let typing = move |screen: &Screen| {
+        let _delay = link.as_ref().and_then(ShareLink::delay_revocation);
+        let is_revoked = || link.as_ref().is_some_and(ShareLink::is_revoked);
+        screen.call_unless(&Actor::Person(viewer), request, &is_revoked)
+    };
+    Ok(events.run(typing).await.map(|_| DONE)?)
 }
 
 pub(super) async fn place_on_host(_: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Status, Fault> {

@@ -13,7 +13,7 @@ export function confirmed(action, detail, ...fields) {
   const dialog = element("dialog", { ariaLabel: action });
   const buttons = [
     button(words.cancel, () => dialog.close()),
-    element("button", { className: "primary", value: "yes" }, action),
+    element("button", { className: "primary" }, action),
   ];
   const parts = [
     element("h2", {}, action),
@@ -28,10 +28,12 @@ export function confirmed(action, detail, ...fields) {
   const leave = () => dialog.close();
   window.addEventListener("hashchange", leave);
   return new Promise((resolve) => {
+    // The close event comes a frame after the focus has gone back, so the next key would overtake the answer.
+    dialog.onsubmit = () => resolve(true);
     dialog.onclose = () => {
       window.removeEventListener("hashchange", leave);
       dialog.remove();
-      resolve(dialog.returnValue === "yes");
+      resolve(false);
     };
   });
 }

@@ -67,7 +67,7 @@ export function chip({ status, holder }) {
 export function leaseButtons(bot, stream) {
   const { holder, link } = bot;
   const disabled = bot.pending !== null;
-  const canTakeOver = holder !== "you" && link !== "watch" && (stream?.live ?? false);
+  const canTakeOver = stream?.canTakeOver ?? false;
   const stop = async () => (await confirmed(words.stop, words.confirmStop)) && bot.act("display.stop");
   const force = async () =>
     (await confirmed(words.handBackForce, words.confirmForce)) && bot.act("display.lease.release", { force: true });

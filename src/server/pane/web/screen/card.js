@@ -25,7 +25,7 @@ export function cardContent(bot, stream, install) {
       ...(actions ? [element("div", { className: "row" }, ...condition.actions)] : []),
     ];
   }
-  if (stream.isPrivate) return message(words.privateTitle, words.privateDetail);
+  if (stream.isPrivate) return message(stream.isDisplaced ? words.takenOver : words.privateTitle, words.privateDetail);
   if (!stream.needsReload) return message(words.connecting);
   return [...message(words.loadFailed), button(words.reload, () => location.reload(), { primary: true })];
 }

@@ -41,7 +41,10 @@ export class InputQueue {
       last.text += typing.text;
       return;
     }
-    const call = () => this.#bot.call("botscreen.input", { viewer_id: loadViewer(this.#bot.key)?.id, ...typing });
+    const call = () => {
+      const params = { viewer_id: loadViewer(this.#bot.key)?.id, after_bytes: this.sent, ...typing };
+      return this.#bot.call("botscreen.input", params);
+    };
     this.add({ typing, run: (isVoid) => isVoid || call().catch((error) => this.#fail(describe(error))) });
   }
 

@@ -63,9 +63,18 @@ export class Stream {
     );
   }
 
-  /** @returns {boolean} Whether our link shows nothing for now, because a person has control. */
+  /** @returns {boolean} Whether our link shows nothing for now, because another person has control. */
   get isPrivate() {
-    return this.#bot.link === "watch" && this.#bot.holder !== "agent";
+    const { link, holder, key, status } = this.#bot;
+    const hash = status?.lease.viewer_hash;
+    return !!link && holder === "other" && !(hash && loadViewer(key, hash)?.hash === hash);
+  }
+
+  /** @returns {boolean} */
+  get canTakeOver() {
+    const { holder, link, status } = this.#bot;
+    const isHidden = this.isPrivate && this.viewerId !== null && (status?.running ?? false);
+    return holder !== "you" && link !== "watch" && (this.live || isHidden);
   }
 
   /** @returns {boolean} */
@@ -85,8 +94,9 @@ export class Stream {
     // The close can come before the lease's event, which the retry then fetches.
     this.isDisplaced &&= this.#isBusy || this.#bot.holder === "other";
     this.#connection?.setControl(this.inControl);
-    const isWanted = this.#bot.status?.running && this.#rpc.state === "open" && !this.lacksPackages && !this.isPrivate;
-    if (isWanted && !this.#connection && !this.#isBusy && !this.needsReload && !this.#signal.aborted) this.#attach();
+    const isWanted = this.#bot.status?.running && this.#rpc.state === "open" && !this.lacksPackages;
+    if (!isWanted || this.#connection || this.#isBusy || this.needsReload || this.#signal.aborted) return;
+    if (!this.isPrivate || !this.viewerId) this.#attach();
   }
 
   /** @param {string} reason */
@@ -99,6 +109,7 @@ export class Stream {
     this.#connection?.focus();
   }
 
+  /** Gets a viewer id and, unless the screen is private for now, connects to it. */
   async #attach() {
     this.#isBusy = true;
     try {
@@ -110,21 +121,10 @@ export class Stream {
       if (this.#signal.aborted) return;
       this.viewerId = observed.viewer_id;
       saveViewer(this.#bot.key, { id: observed.viewer_id, hash: observed.viewer_hash });
-      this.#connection = new RfbConnection(Rfb, this.#bot, this.#target, observed.ticket, {
-        onlive: () => {
-          this.live = true;
-          this.#backoff.succeed();
-          this.#onchange();
-        },
-        onend: ({ code, reason }) => {
-          if (code === FULL) this.#bot.tell(reason);
-          this.#retry();
-          this.isDisplaced ||= code === CONTROL_TAKEN;
-          this.#onchange();
-        },
-      });
+      if (!this.isPrivate) this.#connect(Rfb, observed.ticket);
       this.#isBusy = false;
       this.#bot.acceptLease(observed.lease);
+      this.#onchange();
     } catch (error) {
       // An expired link lets us connect while another person holds control through it.
       if (error instanceof Error && error.cause === "link_lapsed") return this.#rpc.giveUp();
@@ -133,6 +133,26 @@ export class Stream {
       if (this.needsReload) this.#bot.tell(describe(error));
       else this.#retry();
     }
+  }
+
+  /**
+   * @param {Awaited<ReturnType<typeof loadNoVnc>>} Rfb
+   * @param {string} ticket
+   */
+  #connect(Rfb, ticket) {
+    this.#connection = new RfbConnection(Rfb, this.#bot, this.#target, ticket, {
+      onlive: () => {
+        this.live = true;
+        this.#backoff.succeed();
+        this.#onchange();
+      },
+      onend: ({ code, reason }) => {
+        if (code === FULL) this.#bot.tell(reason);
+        this.#retry();
+        this.isDisplaced ||= code === CONTROL_TAKEN;
+        this.#onchange();
+      },
+    });
   }
 
   #retry() {

@@ -71,6 +71,7 @@ export const en = {
   keepImage: "Keep current image",
   switching: "Changing the image…",
   privateTitle: "A person has control",
+  takenOver: "Someone else took over",
   privateDetail: "The picture comes back when they hand back.",
   loadFailed: "The viewer did not load",
   reload: "Reload",

@@ -63,6 +63,7 @@ export const zh = {
   keepImage: "保留当前镜像",
   switching: "正在更换镜像…",
   privateTitle: "有人正在控制",
+  takenOver: "其他人已接管",
   privateDetail: "对方交还后，画面会自动恢复。",
   loadFailed: "查看器加载失败",
   reload: "重新加载",
