@@ -1,17 +1,18 @@
 //! The targets of `tests/fuzz/run`. Each feeds any bytes to parsers of ours, and panics if a rule is broken.
 
 use crate::bridges::chat;
-use crate::guest::browser;
+use crate::guest::{browser, x_gate};
 use crate::{hermes, rfb, server};
 
 type Target = fn(&[u8]);
 
 /// Each has a file of seeds, `tests/fuzz/seeds/<name>`.
-pub const TARGETS: [(&str, Target); 5] = [
+pub const TARGETS: [(&str, Target); 6] = [
     ("rfb", rfb::fuzz::gate),
     ("config", hermes::fuzz::config),
     ("rpc", server::fuzz::frame),
     ("chat", chat::fuzz::frames),
+    ("x11", x_gate::fuzz::traffic),
     ("devtools", browser::gate::fuzz::messages),
 ];
 

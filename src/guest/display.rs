@@ -2,7 +2,11 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::fs::File;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write as _};
+use std::os::linux::net::SocketAddrExt as _;
+use std::os::unix::fs::PermissionsExt as _;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -42,39 +46,72 @@ impl DisplayNumber {
         text.strip_prefix(':')?.split('.').next()?.parse().ok().map(Self)
     }
 
-    /// `preferred` if it is free, else the lowest free number. Clears what a dead server left there.
-    pub(super) fn choose(preferred: Option<Self>) -> Option<Self> {
+    /// The number of the X server whose gate has this one.
+    pub(super) fn behind_gate(self) -> Self {
+        Self(self.0.saturating_add(NUMBERS.end))
+    }
+
+    /// Takes `preferred` if it is free, else the lowest free number, and gives the sockets for its gate. Clears what a
+    /// dead server left there.
+    pub(super) fn claim(preferred: Option<Self>) -> Option<(Self, [UnixListener; 2])> {
         let listening = listening_sockets();
-        let mut candidates = preferred.into_iter().chain(NUMBERS.map(Self));
-        candidates.find(|number| !number.is_taken(&listening) && number.clear())
+        preferred.into_iter().chain(NUMBERS.map(Self)).find_map(|number| {
+            let both = [number, number.behind_gate()];
+            let is_free =
+                both.iter().all(|number| !number.is_taken(&listening)) && both.into_iter().all(Self::clear);
+            Some((number, is_free.then(|| number.listen())?.ok()?))
+        })
+    }
+
+    /// The abstract socket, and the one in the folder. Where that is read-only, both are the first.
+    fn listen(self) -> io::Result<[UnixListener; 2]> {
+        let unnamed = UnixListener::bind_addr(&self.abstract_socket()?)?;
+        if fs::create_dir(SOCKET_FOLDER).is_ok() {
+            fs::set_permissions(SOCKET_FOLDER, Permissions::from_mode(0o1777))?;
+        }
+        if !socket_folder_is_writable() {
+            return Ok([unnamed.try_clone()?, unnamed]);
+        }
+        let named = UnixListener::bind(self.socket())?;
+        // As with any X server, the cookie decides who gets in.
+        fs::set_permissions(self.socket(), Permissions::from_mode(0o777))?;
+        Ok([unnamed, named])
+    }
+
+    pub(super) fn connect(self) -> io::Result<UnixStream> {
+        // The abstract socket is there even where /tmp is private or read-only.
+        UnixStream::connect_addr(&self.abstract_socket()?).or_else(|_| UnixStream::connect(self.socket()))
     }
 
     pub(super) fn is_in_use(self) -> bool {
         self.is_taken(&listening_sockets())
     }
 
-    /// Keeps the number from other screens while we have no X server on it.
-    pub(super) fn reserve(self) {
-        if !self.is_in_use() && self.clear() {
-            let reserved = File::create_new(self.lock_file()).and_then(|mut lock| {
-                std::io::Write::write_all(&mut lock, format!("{:10}\n", std::process::id()).as_bytes())
-            });
-            if let Err(error) = reserved {
-                tracing::warn!(%error, "cannot reserve display {self}");
-            }
+    /// Writes the X lock of a number that we have claimed. It keeps the number from other screens while `pid` lives.
+    pub(super) fn lock(self, pid: i32) {
+        file::remove(&self.lock_file());
+        let written = File::create_new(self.lock_file()).and_then(|mut lock| writeln!(lock, "{pid:10}"));
+        if let Err(error) = written {
+            tracing::warn!(%error, "cannot lock display {self}");
         }
     }
 
-    /// Removes our reservation, or the lock and socket that a killed server left.
+    /// Removes the locks and sockets that we or a killed server have left.
     pub(super) fn vacate(self) {
-        if self.lock_pid().is_some() && !self.is_in_use() {
-            self.clear();
+        for number in [self, self.behind_gate()] {
+            if number.lock_pid().is_some() && !number.is_in_use() {
+                number.clear();
+            }
         }
     }
 
     /// The process that the X lock names.
     fn server(self) -> Option<Process> {
         Process::open(self.lock_pid()?)
+    }
+
+    fn abstract_socket(self) -> io::Result<SocketAddr> {
+        SocketAddr::from_abstract_name(self.socket().as_os_str().as_encoded_bytes())
     }
 
     pub(super) fn socket(self) -> PathBuf {
@@ -108,10 +145,9 @@ impl fmt::Display for DisplayNumber {
     }
 }
 
-/// False where the folder is mounted read-only, as under `WSLg`. A missing one is made by Xvnc.
+/// False where the folder is mounted read-only, as under `WSLg`.
 pub(super) fn socket_folder_is_writable() -> bool {
-    os::user::check_writable(SOCKET_FOLDER.as_ref())
-        .map_or_else(|error| error.kind() == std::io::ErrorKind::NotFound, |()| true)
+    os::user::check_writable(SOCKET_FOLDER.as_ref()).is_ok()
 }
 
 /// The names of all bound Unix sockets, abstract ones without their `@`. They show an X server

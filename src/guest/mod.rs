@@ -28,3 +28,5 @@ pub(crate) use logs::copy_log;
 pub(crate) use owner::{Owner, Presence, State};
 pub(crate) use parts::{missing_programs, programs};
 pub(crate) use process_list::{ProcessList, Scope};
+#[cfg(any(test, fuzzing))]
+pub(crate) use x11::gate as x_gate;

@@ -27,6 +27,11 @@ impl Part {
     /// Xfce without xfce4-session, which wants logind and brings screen lockers and polkit dialogs.
     pub(super) const XFCE: [Self; 4] = [Self::Settings, Self::WindowManager, Self::Desktop, Self::Panel];
 
+    /// Says whether it gets the real X server, and not the gate. The guest passes that on to the browser.
+    pub(super) fn is_trusted(self) -> bool {
+        matches!(self, Self::WindowManager | Self::Guest)
+    }
+
     fn program(self) -> &'static str {
         match self {
             Self::XServer => "Xvnc",
@@ -103,7 +108,7 @@ fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Co
         .filter(|path| path.as_os_str().len() <= MAX_SOCKET_PATH && !setting.hides_folder)
         .unwrap_or_else(|| here.rfb_socket());
     command
-        .arg(setting.display.to_string())
+        .arg(setting.display.behind_gate().to_string())
         .args(["-geometry", &setting.geometry.to_string(), "-depth", "24", "-dpi", "96"])
         .args(["-desktop", &format!("hermes:{}", setting.profile)])
         // No TCP. The socket's mode is the authentication for RFB, and the cookie for X.
@@ -111,7 +116,11 @@ fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Co
         .arg("-rfbunixpath")
         .arg(socket)
         .arg("-auth")
-        .arg(here.desktop().xauthority())
+        .arg(here.server_xauthority())
+        // It fails if any of its sockets is another's.
+        .arg("-nopn")
+        // Composite keeps copies of other windows' pixels. X-Resource would name the gate as every window's owner.
+        .args(["Composite", "SECURITY", "X-Resource"].into_iter().flat_map(|name| ["-extension", name]))
         .args(["-AlwaysShared", "-AcceptSetDesktopSize", "-FrameRate", "30"])
         // A few handshakes left half done would otherwise lock every viewer out.
         .arg("-UseBlacklist=0")

@@ -138,7 +138,8 @@ pub(crate) fn runtime() -> io::Result<tokio::runtime::Runtime> {
 
 /// Sleeps until a descriptor can be read or the deadline passes, and says which ones can be read.
 pub(crate) fn readable(fds: &[BorrowedFd<'_>], deadline: Option<Instant>) -> Vec<bool> {
-    poll(fds, PollFlags::POLLIN, deadline)
+    let fds: Vec<_> = fds.iter().map(|fd| (*fd, PollFlags::POLLIN)).collect();
+    poll(&fds, deadline).iter().map(|events| !events.is_empty()).collect()
 }
 
 /// Says whether a read would return without waiting.
@@ -146,9 +147,9 @@ pub(crate) fn is_readable(source: impl AsFd) -> bool {
     readable(&[source.as_fd()], Some(Instant::now()))[0]
 }
 
-/// Like [`readable`], for any events. A hang-up counts as an event.
-pub(crate) fn poll(fds: &[BorrowedFd<'_>], events: PollFlags, deadline: Option<Instant>) -> Vec<bool> {
-    let mut polled: Vec<_> = fds.iter().map(|fd| PollFd::new(*fd, events)).collect();
+/// Like [`readable`], for any events, and gives those that have happened. A hang-up is always among them.
+pub(crate) fn poll(fds: &[(BorrowedFd<'_>, PollFlags)], deadline: Option<Instant>) -> Vec<PollFlags> {
+    let mut polled: Vec<_> = fds.iter().map(|(fd, events)| PollFd::new(*fd, *events)).collect();
     loop {
         let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {
             // Rounded up, or the last millisecond would be spent spinning.
@@ -156,7 +157,7 @@ pub(crate) fn poll(fds: &[BorrowedFd<'_>], events: PollFlags, deadline: Option<I
             PollTimeout::try_from(micros.div_ceil(1000)).unwrap_or(PollTimeout::MAX)
         });
         if nix::poll::poll(&mut polled, timeout) != Err(Errno::EINTR) {
-            return polled.iter().map(|fd| fd.any().unwrap_or(true)).collect();
+            return polled.iter().map(|fd| fd.revents().unwrap_or(PollFlags::POLLERR)).collect();
         }
     }
 }

@@ -16,6 +16,12 @@ pub(crate) fn is_our_user(connection: &tokio::net::TcpStream) -> bool {
     client.is_some_and(|client| client.uid == super::user::uid())
 }
 
+/// The process that has opened a connection, unless it is in a pid namespace that we cannot see.
+pub(crate) fn peer_pid(socket: &std::os::unix::net::UnixStream) -> Option<i32> {
+    let peer = nix::sys::socket::getsockopt(socket, nix::sys::socket::sockopt::PeerCredentials).ok()?;
+    Some(peer.pid()).filter(|pid| *pid > 0)
+}
+
 fn tcp_socket(from: SocketAddr, to: SocketAddr) -> Option<TcpNetEntry> {
     let same = |one: SocketAddr, other: SocketAddr| {
         one.port() == other.port() && one.ip().to_canonical() == other.ip()

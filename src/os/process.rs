@@ -82,6 +82,12 @@ impl Process {
         Some(boot + self.stat()?.starttime as f64 / procfs::ticks_per_second() as f64)
     }
 
+    pub(crate) fn age(&self) -> Option<Duration> {
+        let since_boot = Duration::from(nix::time::ClockId::CLOCK_BOOTTIME.now().ok()?);
+        let started = Duration::from_millis(self.stat()?.starttime * 1000 / procfs::ticks_per_second());
+        Some(since_boot.saturating_sub(started))
+    }
+
     /// Proportional set size in bytes: shared pages are divided among their users.
     pub(crate) fn memory(&self) -> Option<u64> {
         let rollup = self.entry.smaps_rollup().ok()?.memory_map_rollup;

@@ -14,6 +14,8 @@ use nix::unistd::{getpid, getppid};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+const FIRST_PASSED: i32 = 3;
+
 /// Lets a task wait until a descriptor, such as a pidfd or an inotify instance, can be read.
 pub(crate) fn register(source: impl AsFd) -> io::Result<AsyncFd<OwnedFd>> {
     let own = source.as_fd().try_clone_to_owned()?;
@@ -21,15 +23,16 @@ pub(crate) fn register(source: impl AsFd) -> io::Result<AsyncFd<OwnedFd>> {
     Ok(unsafe { AsyncFd::register_with_interest(own, Interest::READABLE) }?)
 }
 
-/// Takes the two descriptors that [`Spawn::pass_files`] gave this process. Call it once, before any file is opened.
-pub(crate) fn take_passed_files() -> io::Result<[OwnedFd; 2]> {
+/// Takes the descriptors that [`Spawn::pass_files`] gave this process. Call it once, before any file is opened.
+pub(crate) fn take_passed_files<const N: usize>() -> io::Result<[OwnedFd; N]> {
     let take = |number| {
         // SAFETY: `fcntl` takes no pointer here, and fails for a descriptor that is not open.
         nix::errno::Errno::result(unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) })?;
         // SAFETY: the descriptor is open, and nothing else in this process has opened it.
         io::Result::Ok(unsafe { OwnedFd::from_raw_fd(number) })
     };
-    Ok([take(3)?, take(4)?])
+    let files: Vec<_> = (FIRST_PASSED..).take(N).map(take).collect::<Result<_, _>>()?;
+    Ok(files.try_into().expect("there are N"))
 }
 
 /// Has all threads allocate from one heap, so that [`trim_heap`] reaches all that is free.
@@ -89,20 +92,21 @@ pub(crate) trait Spawn {
     /// parent once it accepts clients (Xserver(1), "Signals").
     fn announce_with_sigusr1(&mut self) -> &mut Self;
 
-    /// Gives the child these as its descriptors 3 and 4.
-    fn pass_files(&mut self, files: [OwnedFd; 2]) -> &mut Self;
+    /// Gives the child these as its descriptors from 3 up.
+    fn pass_files<const N: usize>(&mut self, files: [OwnedFd; N]) -> &mut Self;
 }
 
 impl Spawn for Command {
-    fn pass_files(&mut self, files: [OwnedFd; 2]) -> &mut Self {
-        // SAFETY: `fcntl` and `dup2` are async-signal-safe, and the closure owns `files`. What 3 and
-        // 4 were before belongs to the parent, and the child was about to close it in `exec`.
+    fn pass_files<const N: usize>(&mut self, files: [OwnedFd; N]) -> &mut Self {
+        let beyond = FIRST_PASSED + i32::try_from(N).expect("a few files");
+        // SAFETY: `fcntl` and `dup2` are async-signal-safe, and the closure owns `files`. What those numbers
+        // were before belongs to the parent, and the child was about to close it in `exec`.
         unsafe {
             self.pre_exec(move || {
-                // Moved out of the way first, in case either is 3 or 4 already.
-                let [first, second] =
-                    [&files[0], &files[1]].map(|file| rustix::io::fcntl_dupfd_cloexec(file, 5));
-                for (file, number) in [(first?, 3), (second?, 4)] {
+                // Moved out of the way first, in case one has another's number already.
+                let moved = files.each_ref().map(|file| rustix::io::fcntl_dupfd_cloexec(file, beyond));
+                for (file, number) in moved.into_iter().zip(FIRST_PASSED..) {
+                    let file = file?;
                     nix::errno::Errno::result(libc::dup2(file.as_raw_fd(), number))?;
                 }
                 Ok(())

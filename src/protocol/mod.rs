@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::access::{Access, Actor, Refusal};
 pub(crate) use self::input::{Button, Chord, KeyError, Point, Text};
-pub(crate) use self::reply::{Format, HelpSent, Picture, Reply, WindowInfo};
+pub(crate) use self::reply::{Format, HelpSent, Keyboard, Picture, Reply, WindowInfo};
 pub(crate) use self::request::{OverLimit, Request};
 use crate::lease::Term;
 

@@ -14,6 +14,7 @@ pub(crate) enum Reply {
     Picture(Picture),
     Position(Point),
     Windows(Vec<WindowInfo>),
+    Keyboard(Keyboard),
     Stopped {
         was_running: bool,
     },
@@ -74,6 +75,17 @@ pub(crate) struct WindowInfo {
     pub(crate) width: u16,
     pub(crate) height: u16,
     pub(crate) focused: bool,
+}
+
+/// Who would get the next key.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "owner", rename_all = "snake_case")]
+pub(crate) enum Keyboard {
+    Browser,
+    /// One of the bot's programs, which sees what is typed.
+    Program,
+    /// The screen has no gate, so any program can listen.
+    Unguarded,
 }
 
 /// How far a request for help has got, beyond showing in the pane.

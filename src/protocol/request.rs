@@ -50,6 +50,8 @@ pub(crate) enum Request {
     OpenUrl(Option<String>),
     /// Brings the browser forward for the dock's icon, whoever holds the lease.
     ShowBrowser,
+    /// Asks who would get the next key.
+    Keyboard,
     /// Succeeds if the agent may start a program now. The place then runs it.
     AdmitExec,
     /// Succeeds once no earlier holder's input is in flight, and the screen has been cleaned up after any hold.
@@ -111,7 +113,7 @@ impl Request {
             | Self::Wait { .. }
             | Self::OpenUrl(_)
             | Self::AdmitExec => Access::Agent,
-            Self::Keys { .. } | Self::Type(_) => Access::Holder,
+            Self::Keys { .. } | Self::Type(_) | Self::Keyboard => Access::Holder,
             Self::Thumbnail => Access::Onlooker,
             Self::AskForHelp { .. } => Access::AgentAtAnyTime,
             Self::TakeOver { .. } | Self::HandBack => Access::Person,
@@ -145,6 +147,7 @@ impl Request {
             Self::OpenUrl(_) => "open a URL",
             Self::ShowBrowser => "show the browser",
             Self::AdmitExec | Self::Exec(_) => "run a program",
+            Self::Keyboard => "ask who has the keyboard",
             Self::FollowLease => "follow the lease",
             Self::Ping => "ping",
             Self::TakeOver { .. } => "take over",
@@ -168,6 +171,7 @@ impl Request {
                 | Self::Thumbnail
                 | Self::CursorPosition
                 | Self::ListWindows
+                | Self::Keyboard
                 | Self::Ping
         )
     }

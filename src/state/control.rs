@@ -48,6 +48,7 @@ impl ControlDir {
         connect_record: "connect.json",
         guest_socket: "guest.sock",
         guest_record: "guest.json",
+        server_xauthority: "Xauthority.server",
         exec_lock: "exec.lock",
         tether_lock: "tether.lock",
         tether_socket: "tether.sock",

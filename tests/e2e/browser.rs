@@ -39,17 +39,17 @@ pub(crate) fn assert_signed_in(machine: &Machine) {
 /// Returns once the window has gone, when the browser may still be on its way out.
 fn close_window(machine: &Machine) {
     wait_until("the browser's window", || front_title(machine).contains("Chromium"));
-    machine.on_screen("xdotool").args(["key", "alt+F4"]).run().ok();
+    machine.behind_gate("xdotool").args(["key", "alt+F4"]).run().ok();
     wait_until("the window to close", || !front_title(machine).contains("Chromium"));
 }
 
 fn front_title(machine: &Machine) -> String {
-    machine.on_screen("xdotool").args(["getactivewindow", "getwindowname"]).run().stdout
+    machine.behind_gate("xdotool").args(["getactivewindow", "getwindowname"]).run().stdout
 }
 
 fn click_dock_icon(machine: &Machine) {
     let (x, y) = DOCK_BROWSER;
-    machine.on_screen("xdotool").args(format!("mousemove {x} {y} click 1").split(' ')).run().ok();
+    machine.behind_gate("xdotool").args(format!("mousemove {x} {y} click 1").split(' ')).run().ok();
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
     assert_eq!(devtools.get("/json/list", &[]), (423, "human_has_control".to_owned()));
     assert_eq!(devtools.socket("/devtools/browser/botscreen", &[]).err(), Some(423));
     wait_until("the paused request to go on", || {
-        machine.on_screen("xdotool").args(["search", "--name", "Freed"]).run().code == Some(0)
+        machine.behind_gate("xdotool").args(["search", "--name", "Freed"]).run().code == Some(0)
     });
 
     person.hand_back();
@@ -206,7 +206,7 @@ fn what_pages_logged_during_a_takeover_is_not_replayed_even_from_behind_an_alert
          fetch('/missing?' + secret).then(() => { document.title = 'Asked'; setTimeout(() => window.nag && alert('hi')) }) }",
     );
     let shows =
-        |title: &str| machine.on_screen("xdotool").args(["search", "--name", title]).run().code == Some(0);
+        |title: &str| machine.behind_gate("xdotool").args(["search", "--name", title]).run().code == Some(0);
 
     for nag in [false, true] {
         page.evaluate(&format!("window.nag = {nag}; document.title = 'Login'"));
@@ -222,7 +222,7 @@ fn what_pages_logged_during_a_takeover_is_not_replayed_even_from_behind_an_alert
             page.send(&json!({"id": id, "method": format!("{domain}.enable")}).to_string());
         }
         wait_until("any alert to go", || {
-            machine.on_screen("xdotool").args(["key", "Escape"]).run().ok();
+            machine.behind_gate("xdotool").args(["key", "Escape"]).run().ok();
             page.has_frame(|frame| frame["id"] == 103)
         });
         assert_has(
@@ -276,7 +276,7 @@ fn a_gone_containers_lock_is_cleared_and_a_live_browsers_never_is() {
         .args([&data, "--no-sandbox", "--disable-background-networking", SITE])
         .detach();
     wait_until("the other Chromium", || {
-        machine.on_screen("xdotool").args(["search", "--name", "(Login|Account) - Chromium"]).run().code
+        machine.behind_gate("xdotool").args(["search", "--name", "(Login|Account) - Chromium"]).run().code
             == Some(0)
     });
     machine.run("browser open").fails("holds the browser profile, and botscreen did not launch it");
@@ -324,7 +324,7 @@ fn the_dock_icon_opens_the_shared_browser_during_a_takeover_and_after_a_rename()
     let mut person = Viewer::holding(&Server::start(&machine));
     click_dock_icon(&machine);
     wait_until("a window", || {
-        machine.on_screen("xdotool").args(["search", "--name", " - Chromium"]).run().code == Some(0)
+        machine.behind_gate("xdotool").args(["search", "--name", " - Chromium"]).run().code == Some(0)
     });
     let opened = browsers(&machine);
     person.hand_back();

@@ -7,7 +7,7 @@ use crate::fixture::{Machine, Run, SHIFT, Server, Terminal, Viewer, Witness, ass
 const CAPS_LOCK: u32 = 0xffe5;
 
 fn selection(machine: &Machine, name: &str) -> String {
-    machine.on_screen("xclip").args(["-o", "-selection", name]).run().stdout
+    machine.behind_gate("xclip").args(["-o", "-selection", name]).run().stdout
 }
 
 fn resize(viewer: &mut Viewer) {
@@ -62,7 +62,7 @@ fn a_key_held_when_the_lease_ends_is_up_before_the_agent_types() {
     serve.unwrap().signal(nix::sys::signal::Signal::SIGSTOP);
     machine.run("release --force").ok();
     assert!(!witness.anything_down());
-    machine.on_screen("xdotool").args(["type", "abc"]).run().ok();
+    machine.behind_gate("xdotool").args(["type", "abc"]).run().ok();
     assert_eq!(witness.take(), "[+1 9,9][-1 9,9]abc");
 }
 
@@ -148,7 +148,7 @@ fn no_watcher_gets_the_clipboard_and_a_huge_one_closes_only_its_sender() {
     let server = Server::start(&machine);
     let (mut holder, mut watcher) = (Viewer::holding(&server), Viewer::watching(&server));
     machine.write("/tmp/secret", "hunter2");
-    machine.on_screen("xclip").args(["-quiet", "-selection", "clipboard", "/tmp/secret"]).detach();
+    machine.behind_gate("xclip").args(["-quiet", "-selection", "clipboard", "/tmp/secret"]).detach();
     wait_until("the copy", || selection(&machine, "clipboard") == "hunter2");
     for peek_then_request in [[0x04, 0, 0, 0], [0x02, 0, 0, 1]] {
         watcher.send_clipboard(&peek_then_request);
@@ -229,10 +229,10 @@ fn whole_alphabets_arrive_from_their_first_letter_and_leave_no_trace_on_the_keyb
     let machine = Machine::started();
     let (server, terminal) = (Server::start(&machine), Terminal::open(&machine));
     let (mut holder, mut typed) = (Viewer::watching(&server), String::new());
-    let layout = || machine.on_screen("xmodmap").arg("-pke").run().ok();
+    let layout = || machine.behind_gate("xmodmap").arg("-pke").run().ok();
     let before = layout();
     for letters in [('а'..='я').chain('α'..='ω').collect::<String>(), ('ก'..='ฮ').collect()] {
-        machine.on_screen("xdotool").args(["type", "x"]).run().ok();
+        machine.behind_gate("xdotool").args(["type", "x"]).run().ok();
         holder.take_over();
         typed.push('x');
         for letter in letters.chars() {

@@ -38,3 +38,4 @@ mod server;
 mod shipping;
 mod ssh;
 mod upgrade;
+mod wall;

@@ -37,7 +37,7 @@ fn a_person_starts_watches_takes_over_types_into_a_terminal_and_hands_back() {
     page.click_screen(dock_terminal.0, dock_terminal.1);
     wait_until("the terminal", || {
         machine
-            .on_screen("xdotool")
+            .behind_gate("xdotool")
             .args(["getwindowfocus", "getwindowname"])
             .run()
             .stdout

@@ -44,7 +44,7 @@ fn a_bot_meets_a_login_a_person_signs_in_and_the_bot_carries_on_having_seen_noth
     mcp.computer("screenshot", json!({})).fails("human_has_control");
     pane.type_text("\n");
     wait_until("the login", || {
-        machine.on_screen("xdotool").args(["search", "--name", "Account"]).run().code == Some(0)
+        machine.behind_gate("xdotool").args(["search", "--name", "Account"]).run().code == Some(0)
     });
     pane.press("Hand back");
     pane.wait_for_text("The bot is in control");
@@ -161,7 +161,7 @@ fn hermes_leaves_the_login_page_open_for_the_person_and_finds_it_signed_in() {
     person.type_text(&format!("{PASSWORD}\n"));
     assert_has(&hermes::calls(&machine, "bot", &snapshot)[0], "423");
     wait_until("the login", || {
-        machine.on_screen("xdotool").args(["search", "--name", "Account"]).run().code == Some(0)
+        machine.behind_gate("xdotool").args(["search", "--name", "Account"]).run().code == Some(0)
     });
     person.hand_back();
     assert_has(&hermes::calls(&machine, "bot", &snapshot)[0], "Signed in as Robin");

@@ -256,7 +256,7 @@ fn a_cleaner_that_takes_the_x_lock_does_not_make_a_screen_look_dead() {
 #[test]
 fn a_recovering_screen_keeps_its_display_from_other_screens() {
     let machine = Machine::started();
-    machine.script("Xvnc", "[ $1 = :20 ] && exit 1; exec /usr/bin/Xvnc \"$@\"");
+    machine.script("Xvnc", "[ $1 = :1020 ] && exit 1; exec /usr/bin/Xvnc \"$@\"");
     let keeper = machine.keeper();
     machine.only("Xvnc").kill();
     // Frozen in a pause between two tries.

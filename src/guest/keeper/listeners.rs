@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::TcpListener;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 
 use crate::guest::browser::endpoint;
@@ -26,8 +26,10 @@ impl Listeners {
         Some(self.devtools.local_addr().ok()?.port())
     }
 
-    pub(super) fn copies(&self) -> io::Result<[OwnedFd; 2]> {
-        Ok([self.calls.try_clone()?.into(), self.devtools.try_clone()?.into()])
+    /// All that a guest is passed.
+    pub(super) fn copies(&self, [unnamed, named]: &[UnixListener; 2]) -> io::Result<[OwnedFd; 4]> {
+        let copy = |socket: &dyn AsFd| socket.as_fd().try_clone_to_owned();
+        Ok([copy(&self.calls)?, copy(&self.devtools)?, copy(unnamed)?, copy(named)?])
     }
 }
 

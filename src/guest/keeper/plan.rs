@@ -170,7 +170,7 @@ impl Plan {
         };
     }
 
-    /// The guest or one Xfce part died. The windows stay, and so does everything else.
+    /// The guest or one Xfce part died. The X server stays, and so do its viewers.
     fn restart_later(&mut self, part: Part, how: String, now: Instant) -> Phase {
         let Some(due) = self.part_crashes.entry(part).or_default().add(now) else {
             return self.give_up(how);

@@ -181,16 +181,18 @@ impl Keeper {
         if self.has_run {
             self.save(State::Recovering, None);
         }
-        // Reserved twice: the X server may be dead already, or be the last to be ended.
         let display = self.session.take().map(|session| session.published.display);
-        display.inspect(|display| display.reserve());
+        display.inspect(|display| display.lock(std::process::id().cast_signed()));
         self.end_processes(Scope::Desktop);
-        display.inspect(|display| display.reserve());
+        if let Some(lost) = display.filter(|display| display.behind_gate().is_in_use()) {
+            lost.vacate();
+        }
     }
 
     fn finish(mut self, stop: &Stop) {
         self.save(State::Stopping, Some(stop.clone()));
         self.end_processes(if self.has_run { Scope::All } else { Scope::Desktop });
+        self.session = None;
         processes::unpublish(&self.state);
         if self.has_run {
             self.record(history::Event::Stop, &stop.detail);
@@ -210,8 +212,8 @@ impl Keeper {
     fn kill_screen(&mut self) -> ! {
         processes::kill_all(&self.state);
         process::reap();
-        if let Some(session) = &self.session {
-            session.published.display.vacate();
+        if let Some(display) = self.session.take().map(|session| session.published.display) {
+            display.vacate();
         }
         std::process::exit(0)
     }

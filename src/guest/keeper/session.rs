@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixListener;
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
 
 use super::Orders;
@@ -26,6 +27,7 @@ const OOM_BIAS: i32 = 100;
 /// What stays the same when a desktop is brought back, so that published variables stay good.
 pub(super) struct Secrets {
     cookie: [u8; 16],
+    server_cookie: [u8; 16],
     /// The bus's address. Its socket is in /tmp, so that the path's length does not depend on the home's. An abstract socket would be open to any
     /// sandbox that shares our network and user, as Apptainer's do.
     bus: String,
@@ -33,7 +35,11 @@ pub(super) struct Secrets {
 
 impl Secrets {
     pub(super) fn fresh() -> Self {
-        Self { cookie: os::random(), bus: format!("{BUS_PREFIX}{}", hex::encode(os::random::<12>())) }
+        Self {
+            cookie: os::random(),
+            server_cookie: os::random(),
+            bus: format!("{BUS_PREFIX}{}", hex::encode(os::random::<12>())),
+        }
     }
 }
 
@@ -48,6 +54,8 @@ pub(super) enum SessionError {
 pub(super) struct Session {
     setting: Setting,
     pub(super) published: Published,
+    /// The sockets of the published display, on which the guest runs the X gate.
+    gate_sockets: [UnixListener; 2],
     children: HashMap<i32, Part>,
     x_server_is_ready: bool,
     /// Held until the X server is ready.
@@ -68,10 +76,12 @@ impl Session {
 
         // Without the lock we may lose a race for the number, and then choose again.
         let allocation = display::lock_allocation().inspect_err(|error| tracing::warn!("{error}")).ok();
-        let display =
-            DisplayNumber::choose(DisplayNumber::recorded(&state)).ok_or(SessionError::NoDisplay)?;
+        let (display, gate_sockets) =
+            DisplayNumber::claim(DisplayNumber::recorded(&state)).ok_or(SessionError::NoDisplay)?;
+        display.lock(std::process::id().cast_signed());
         file::replace(&state.display(), display.0.to_string())?;
         xauthority::write(&state.desktop().xauthority(), display, &secrets.cookie)?;
+        xauthority::write(&state.server_xauthority(), display.behind_gate(), &secrets.server_cookie)?;
         file::remove(&state.rfb_socket());
 
         let published = Published::new(&state, display, &secrets.bus, orders.browser_data.as_deref());
@@ -88,6 +98,7 @@ impl Session {
         Ok(Self {
             setting,
             published,
+            gate_sockets,
             children: HashMap::new(),
             x_server_is_ready: false,
             allocation,
@@ -105,16 +116,23 @@ impl Session {
     ) -> os::Result<()> {
         let mut command = part.command(&self.setting);
         self.bind(&mut command, log)?;
+        if part.is_trusted() {
+            command.env("DISPLAY", self.setting.display.behind_gate().to_string());
+            command.env("XAUTHORITY", self.setting.state.server_xauthority());
+        }
         if part == Part::Bus {
             command.envs(account::stand_in(&self.setting.state.desktop())?);
             command.stdout(Stdio::piped());
         } else if part == Part::Guest {
             command.args(announce.then_some("--announce"));
-            command.pass_files(listeners.copies().step("run", part.to_string())?);
+            command.pass_files(listeners.copies(&self.gate_sockets).step("run", part.to_string())?);
         }
         let mut child = command.spawn().step("run", part.to_string())?;
         let pid = child.id().cast_signed();
-        if part != Part::XServer {
+        if part == Part::XServer {
+            // Hermes looks there for a display's server.
+            self.setting.display.lock(pid);
+        } else {
             process::raise_oom_score(pid, OOM_BIAS);
         }
         self.bus_output = child.stdout.take().or(self.bus_output.take());
@@ -171,7 +189,7 @@ impl Session {
     /// `None` for a process that is not a part, such as an orphan that we adopted.
     pub(super) fn handle_exit(&mut self, pid: i32, status: ExitStatus) -> Option<Event> {
         Some(match self.children.remove(&pid)? {
-            Part::XServer if !self.x_server_is_ready && self.setting.display.is_in_use() => {
+            Part::XServer if !self.x_server_is_ready && self.setting.display.behind_gate().is_in_use() => {
                 Event::DisplayTaken
             }
             part => Event::Failed(part, format!("{part} {}", describe_exit(status))),

@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::guest::x11::Display;
+use crate::guest::x11::{Address, Display};
 use crate::guest::{MARKER, Owner, environment};
 use crate::os::sys::{self, Spawn as _};
 use crate::os::{self, Step as _, daemon, file};
@@ -45,10 +45,11 @@ fn adopt(state: &ControlDir) -> os::Result<UnixStream> {
 /// Becomes the guest of the screen whose folder is the working directory. Stdin is the listening socket.
 pub(crate) fn run_adopted() -> anyhow::Result<()> {
     daemon::detach()?;
-    let display = Display::connect(&ControlDir::here())?;
+    let address = Address::published(&ControlDir::here())?;
+    let display = Display::connect(&address)?;
     std::thread::spawn(move || {
         display.await_disconnect();
         std::process::exit(0)
     });
-    super::serve(std::io::stdin().as_fd().try_clone_to_owned()?.into(), None)
+    super::serve(std::io::stdin().as_fd().try_clone_to_owned()?.into(), &address, None)
 }

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::Guest;
 use crate::guest::Connection;
 use crate::guest::browser::gate::{Gate, GateError};
-use crate::guest::x11::ActionError;
+use crate::guest::x11::{ActionError, XError};
 use crate::os;
-use crate::protocol::{Call, Reply, Request};
+use crate::protocol::{Call, Keyboard, Reply, Request};
 
 /// How often a call that waits looks whether it is still wanted.
 const CHECK_PERIOD: Duration = Duration::from_millis(50);
@@ -45,6 +45,7 @@ impl Guest {
                     check()?;
                 }
             }
+            Request::Keyboard => return Ok(Reply::Keyboard(self.keyboard().map_err(ActionError::from)?)),
             Request::ShowBrowser => self.browser()?.show_for_person(),
             Request::OpenUrl(url) => {
                 let _turn = self.turn.blocking_lock();
@@ -67,6 +68,13 @@ impl Guest {
             }
         }
         Ok(Reply::Done)
+    }
+
+    fn keyboard(&self) -> Result<Keyboard, XError> {
+        let Some(gate) = &self.x_gate else { return Ok(Keyboard::Unguarded) };
+        let programs = gate.report()?;
+        let is_gated = self.onlooker.blocking_lock().run(|display| display.is_keyboard_gated(&programs))?;
+        Ok(if is_gated { Keyboard::Program } else { Keyboard::Browser })
     }
 
     fn browser(&self) -> Result<&Gate, Error> {

@@ -34,8 +34,18 @@ impl Guest {
         let mut session = self.turn.blocking_lock();
         while let Some(term) = unfollowed() {
             let earlier = *self.followed.borrow();
+            let programs = self.x_gate.as_ref().map(|gate| gate.close(&mut session)).transpose()?;
             if term.ends_a_hold_since(earlier) {
                 session.run(Display::clean_up)?;
+                if let Some(programs) = programs.filter(|programs| programs.was_uncovered) {
+                    session.run(|display| display.blank_windows(&programs))?;
+                }
+            } else if programs.is_some() {
+                // A program that sleeps cannot let go of what it has pressed.
+                session.run(Display::release_everything)?;
+            }
+            if let Some(gate) = &self.x_gate {
+                gate.admit(term);
             }
             // Without the record, a new guest only cleans up once more.
             file::save_record(&self.state.guest_record(), &term)

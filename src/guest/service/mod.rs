@@ -17,7 +17,8 @@ use tokio::sync::{Mutex, watch};
 pub(crate) use self::adopt::{connect, run_adopted};
 use super::Connection;
 use super::browser::gate::Gate;
-use super::x11::{Display, Session};
+use super::x11::gate::{Admission, XGate};
+use super::x11::{Address, Display, Session};
 use crate::lease::Term;
 use crate::os::process::{Process, Signal};
 use crate::os::{self, sys};
@@ -34,35 +35,54 @@ struct Guest {
     followed: watch::Sender<Term>,
     /// Missing on an adopted screen, whose browser is not ours.
     browser: Option<Gate>,
+    /// Missing on an adopted screen, whose programs have the real server.
+    x_gate: Option<XGate>,
 }
 
-/// Serves as a child of the keeper, which passes the two listening sockets and works in the same folder. With
+/// What only the guest of our own keeper has.
+struct Gates {
+    x: XGate,
+    devtools: TcpListener,
+    webgl: bool,
+}
+
+/// Serves as a child of the keeper, which passes the listening sockets and works in the same folder. With
 /// `announce`, it first waits until the desktop is usable, and tells the keeper with SIGUSR1.
 pub(crate) fn run(announce: bool, webgl: bool) -> anyhow::Result<()> {
-    let [calls, devtools] = sys::take_passed_files()?;
+    let [calls, devtools, unnamed, named] = sys::take_passed_files()?;
+    let (state, admission) =
+        (ControlDir::here(), if announce { Admission::Everyone } else { Admission::Nobody });
+    let (address, x) =
+        (Address::behind_gate(&state)?, XGate::start(&state, vec![unnamed.into(), named.into()], admission)?);
     if announce {
-        let display = Display::connect(&ControlDir::here())?;
+        let display = Display::connect(&address)?;
         // Done early, while few programs have a keyboard layout to read again.
         display.empty_spare_keys()?;
-        display.await_desktop(&ControlDir::here().desktop())?;
+        display.await_desktop(&state.desktop())?;
+    }
+    x.admit(follower::last_followed(&state));
+    if announce {
         Process::open(std::os::unix::process::parent_id().cast_signed())
             .map(|keeper| keeper.signal(Signal::USR1));
     }
-    serve(calls.into(), Some((devtools.into(), webgl)))
+    serve(calls.into(), &address, Some(Gates { x, devtools: devtools.into(), webgl }))
 }
 
 /// Returns at SIGTERM, once the browser has closed.
-fn serve(calls: UnixListener, devtools: Option<(TcpListener, bool)>) -> anyhow::Result<()> {
+fn serve(calls: UnixListener, address: &Address, gates: Option<Gates>) -> anyhow::Result<()> {
     let runtime = os::runtime()?;
     let served = tokio::task::LocalSet::new().block_on(&runtime, async {
         let (state, mut terminate) = (ControlDir::here(), signal(SignalKind::terminate())?);
         let followed = watch::Sender::new(follower::last_followed(&state));
-        let browser = devtools.map(|(listener, webgl)| Gate::start(listener, webgl, followed.subscribe()));
+        let (x_gate, browser) = gates
+            .map(|gates| (gates.x, Gate::start(gates.devtools, gates.webgl, followed.subscribe())))
+            .unzip();
         let guest = Arc::new(Guest {
             lease: LeaseFile::new(state.clone()),
-            turn: Mutex::new(Session::new(state.clone())),
-            onlooker: Mutex::new(Session::new(state.clone())),
+            turn: Mutex::new(Session::new(address.clone())),
+            onlooker: Mutex::new(Session::new(address.clone())),
             browser: browser.transpose()?,
+            x_gate,
             followed,
             state,
         });

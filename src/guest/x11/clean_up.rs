@@ -1,13 +1,14 @@
 //! Clearing away what a person leaves behind on a screen.
 
-use x11rb::connection::RequestConnection as _;
+use x11rb::connection::{Connection as _, RequestConnection as _};
 use x11rb::protocol::xinput::{self, ConnectionExt as _, DeviceType};
 use x11rb::protocol::xkb::{self, ConnectionExt as _};
-use x11rb::protocol::xproto::{AtomEnum, ConnectionExt as _, ModMask};
+use x11rb::protocol::xproto::{AtomEnum, ConnectionExt as _, CreateWindowAux, ModMask, WindowClass};
 use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::wrapper::ConnectionExt as _;
-use x11rb::{CURRENT_TIME, NONE};
+use x11rb::{COPY_DEPTH_FROM_PARENT, COPY_FROM_PARENT, CURRENT_TIME, NONE};
 
+use super::gate::Report;
 use super::{Display, XError};
 
 impl Display {
@@ -21,6 +22,26 @@ impl Display {
             self.x.set_selection_owner(NONE, selection, CURRENT_TIME)?;
         }
         self.x.delete_property(self.root, AtomEnum::CUT_BUFFER0.into())?;
+        Ok(self.x.sync()?)
+    }
+
+    /// A window that does not repaint keeps the pixels of any that has been above it, and its program could read them.
+    /// So each of the gated programs' windows is covered in black for an instant.
+    pub(crate) fn blank_windows(&self, gate: &Report) -> Result<(), XError> {
+        let mut windows = self.x.query_tree(self.root)?.reply()?.children;
+        windows.extend(self.numbers(self.root, self.atoms._NET_CLIENT_LIST)?);
+        let (cover, black) =
+            (self.x.generate_id()?, CreateWindowAux::new().background_pixel(0).override_redirect(1));
+        let (depth, class, size) =
+            (COPY_DEPTH_FROM_PARENT, WindowClass::INPUT_OUTPUT, i16::MAX.cast_unsigned());
+        for window in windows.into_iter().filter(|window| gate.is_gated(*window)) {
+            // These fail for a window that has gone or has no pixels.
+            self.x
+                .create_window(depth, cover, window, 0, 0, size, size, 0, class, COPY_FROM_PARENT, &black)?
+                .ignore_error();
+            self.x.map_window(cover)?.ignore_error();
+            self.x.destroy_window(cover)?.ignore_error();
+        }
         Ok(self.x.sync()?)
     }
 

@@ -3,6 +3,7 @@
 mod action;
 mod capture;
 mod clean_up;
+pub(crate) mod gate;
 mod input;
 mod keys;
 mod ping;
@@ -15,7 +16,9 @@ mod windows;
 use x11rb::connection::Connection as _;
 use x11rb::errors::{ConnectError, ConnectionError, ReplyError, ReplyOrIdError};
 use x11rb::protocol::xproto::{Atom, AtomEnum, ConnectionExt as _, EventMask, Window};
+use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::rust_connection::RustConnection;
+use x11rb::wrapper::ConnectionExt as _;
 
 pub(crate) use self::action::ActionError;
 use self::stream::TimedStream;
@@ -30,6 +33,8 @@ pub(crate) enum XError {
     Request(#[from] ReplyOrIdError),
     #[error("the X server lacks {0}")]
     Lacks(&'static str),
+    #[error("the X gate does not answer")]
+    GateStalls,
 }
 
 impl From<ConnectionError> for XError {
@@ -66,17 +71,40 @@ pub(crate) struct Display {
     atoms: Atoms,
 }
 
-impl Display {
-    /// Connects with the screen's own cookie. Our `DISPLAY` and `XAUTHORITY` play no part.
-    pub(crate) fn connect(state: &ControlDir) -> Result<Self, XError> {
+/// Where an X server listens, and its cookie. Our `DISPLAY` and `XAUTHORITY` play no part.
+#[derive(Clone)]
+pub(crate) struct Address {
+    number: DisplayNumber,
+    cookie: Vec<u8>,
+}
+
+impl Address {
+    /// What the screen's programs are given: the gate, or the server of a screen that has none.
+    pub(crate) fn published(state: &ControlDir) -> Result<Self, XError> {
         let number = DisplayNumber::recorded(state).or_else(|| Some(Published::load(state)?.display));
-        let number = number.ok_or(XError::Lacks("a display number"))?;
         let cookie = xauthority::read(&state.desktop().xauthority()).unwrap_or_default();
-        let stream = TimedStream::connect(number).map_err(ConnectError::from)?;
-        let x =
-            RustConnection::connect_to_stream_with_auth_info(stream, 0, xauthority::SCHEME.to_vec(), cookie)?;
+        Ok(Self { number: number.ok_or(XError::Lacks("a display number"))?, cookie })
+    }
+
+    pub(crate) fn behind_gate(state: &ControlDir) -> Result<Self, XError> {
+        let cookie = xauthority::read(&state.server_xauthority()).ok_or(XError::Lacks("a cookie"))?;
+        Ok(Self { number: Self::published(state)?.number.behind_gate(), cookie })
+    }
+}
+
+impl Display {
+    pub(crate) fn connect(address: &Address) -> Result<Self, XError> {
+        let stream = TimedStream::connect(address.number).map_err(ConnectError::from)?;
+        let (scheme, cookie) = (xauthority::SCHEME.to_vec(), address.cookie.clone());
+        let x = RustConnection::connect_to_stream_with_auth_info(stream, 0, scheme, cookie)?;
+        // The server then answers us even while a program has grabbed it.
+        x.xtest_grab_control(true)?;
         let atoms = Atoms::new(&x)?.reply()?;
         Ok(Self { root: x.setup().roots[0].root, x, atoms })
+    }
+
+    fn ping_server(&self) -> Result<(), XError> {
+        Ok(self.x.sync()?)
     }
 
     /// Returns when the X server has gone.
@@ -102,13 +130,13 @@ impl Display {
 
 /// A connection that is made at its first use, and made again after any failure.
 pub(crate) struct Session {
-    state: ControlDir,
+    address: Address,
     display: Option<Display>,
 }
 
 impl Session {
-    pub(crate) fn new(state: ControlDir) -> Self {
-        Self { state, display: None }
+    pub(crate) fn new(address: Address) -> Self {
+        Self { address, display: None }
     }
 
     pub(crate) fn run<T, E: From<XError>>(
@@ -117,7 +145,7 @@ impl Session {
     ) -> Result<T, E> {
         // Any program can have the server close a client's connection, so one that has waited may be dead.
         let kept = self.display.take().filter(|display| display.discard_events().is_ok());
-        let display = kept.map_or_else(|| Display::connect(&self.state), Ok)?;
+        let display = kept.map_or_else(|| Display::connect(&self.address), Ok)?;
         let outcome = work(&display)?;
         self.display = display.discard_events().is_ok().then_some(display);
         Ok(outcome)

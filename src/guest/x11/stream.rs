@@ -3,8 +3,6 @@
 use std::cell::Cell;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixStream};
 use std::time::{Duration, Instant};
 
 use x11rb::rust_connection::{DefaultStream, PollMode, Stream};
@@ -21,12 +19,7 @@ pub(super) struct TimedStream {
 
 impl TimedStream {
     pub(super) fn connect(display: DisplayNumber) -> io::Result<Self> {
-        let path = display.socket();
-        // The abstract socket is there even where /tmp is private or read-only.
-        let socket =
-            UnixStream::connect_addr(&SocketAddr::from_abstract_name(path.as_os_str().as_encoded_bytes())?)
-                .or_else(|_| UnixStream::connect(&path))?;
-        let (inner, _) = DefaultStream::from_unix_stream(socket)?;
+        let (inner, _) = DefaultStream::from_unix_stream(display.connect()?)?;
         Ok(Self { inner, timeout: Some(Duration::from_secs(5)).into() })
     }
 
@@ -41,11 +34,10 @@ impl Stream for TimedStream {
         events.set(PollFlags::POLLIN, mode.readable());
         events.set(PollFlags::POLLOUT, mode.writable());
         let deadline = self.timeout.get().map(|timeout| Instant::now() + timeout);
-        if os::poll(&[self.fd()], events, deadline)[0] {
-            Ok(())
-        } else {
-            Err(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"))
+        if os::poll(&[(self.fd(), events)], deadline)[0].is_empty() {
+            return Err(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"));
         }
+        Ok(())
     }
 
     fn read(&self, buffer: &mut [u8], fds: &mut Vec<RawFdContainer>) -> io::Result<usize> {

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use x11rb::CURRENT_TIME;
-use x11rb::protocol::xproto::{Atom, AtomEnum, ClientMessageEvent, ConnectionExt as _, EventMask, Window};
+use x11rb::protocol::xproto::{
+    Atom, AtomEnum, ClientMessageEvent, ConnectionExt as _, EventMask, InputFocus, Window,
+};
 
+use super::gate::Report;
 use super::{Display, XError, unless_gone};
 use crate::protocol::WindowInfo;
 
@@ -61,6 +64,14 @@ impl Display {
     pub(crate) fn await_focus(&self, window: Window) -> Result<bool, XError> {
         self.listen_to_root(EventMask::PROPERTY_CHANGE)?;
         self.await_event(Duration::from_secs(5), |_| Ok(self.active_window()? == Some(window)))
+    }
+
+    /// Says whether the next key would go to a program that comes through the gate.
+    pub(crate) fn is_keyboard_gated(&self, gate: &Report) -> Result<bool, XError> {
+        let focus = self.x.get_input_focus()?.reply()?.focus;
+        // With the focus on the root or on "pointer root", keys go to whichever window is under the pointer.
+        let follows_pointer = [self.root, InputFocus::POINTER_ROOT.into()].contains(&focus);
+        Ok(gate.has_grab || follows_pointer || gate.is_gated(focus))
     }
 
     pub(super) fn active_window(&self) -> Result<Option<Window>, XError> {

@@ -37,11 +37,16 @@ pub(super) fn seed(
         return path.map_or(Ok(()), |path| write(&path, browser.entry()));
     }
 
-    let installed = |name, icon, program: &str| {
-        which::which(program).ok().map(|_| Launcher { name, icon, command: program.to_owned() })
+    let installed = |name, icon, command: &str| {
+        which::which(command.split(' ').next()?).ok().map(|_| Launcher {
+            name,
+            icon,
+            command: command.to_owned(),
+        })
     };
     let launchers = [
-        installed("Terminal", "org.xfce.terminal", "xfce4-terminal"),
+        // Otherwise a terminal that is open already would make the window, and during a hold that one sleeps.
+        installed("Terminal", "org.xfce.terminal", "xfce4-terminal --disable-server"),
         is_installed.then_some(browser),
         installed("Files", "org.xfce.thunar", "thunar"),
         installed("Text Editor", "org.xfce.mousepad", "mousepad"),

@@ -48,6 +48,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         "display.switchSandboxImage" => Owner, display::switch_image;
         "botscreen.bots" => About, pane::bots;
         "botscreen.input" => Control, pane::input;
+        "botscreen.keyboard" => Control, pane::keyboard;
         "botscreen.markdown" => Owner, pane::markdown;
         "botscreen.placeOnHost" => Owner, pane::place_on_host;
         "botscreen.needs" => Owner, install::needs;

@@ -6,9 +6,10 @@ use super::caller::Caller;
 use super::methods::{DONE, Done, NoParams};
 use super::wire::Fault;
 use crate::bridges::chat::{self, Bot};
+use crate::guest::CallError;
 use crate::lease::ViewerId;
-use crate::protocol::{Actor, Request, Text};
-use crate::screen::{Screen, Status};
+use crate::protocol::{Actor, Keyboard, Reply, Request, Text};
+use crate::screen::{self, Screen, Status};
 use crate::server::screen_events::ScreenEvents;
 use crate::server::{blocking, markdown};
 use crate::state::share_link::{Role, ShareLink};
@@ -58,8 +59,7 @@ pub(super) async fn input(
     events: &ScreenEvents,
     params: InputParams,
 ) -> Result<Done, Fault> {
-    let viewer = ViewerId::claimed(&params.viewer_id).filter(|viewer| caller.owns(viewer));
-    let viewer = viewer.ok_or_else(Fault::unknown_viewer)?;
+    let person = person(caller, &params.viewer_id)?;
     let request = match (params.text, params.keys) {
         (Some(text), None) => Request::Type(text),
         (None, Some(keys)) => {
@@ -74,9 +74,32 @@ pub(super) async fn input(
     let typing = move |screen: &Screen| {
         let _delay = link.as_ref().and_then(ShareLink::delay_revocation);
         let is_revoked = || link.as_ref().is_some_and(ShareLink::is_revoked);
-        screen.call_unless(&Actor::Person(viewer), request, &is_revoked)
+        screen.call_unless(&person, request, &is_revoked)
     };
     Ok(events.run(typing).await.map(|_| DONE)?)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct HolderParams {
+    viewer_id: String,
+}
+
+pub(super) async fn keyboard(
+    caller: &Caller,
+    events: &ScreenEvents,
+    params: HolderParams,
+) -> Result<Keyboard, Fault> {
+    let person = person(caller, &params.viewer_id)?;
+    match events.run(move |screen| screen.call(&person, Request::Keyboard)).await? {
+        Reply::Keyboard(keyboard) => Ok(keyboard),
+        _ => Err(screen::Error::from(CallError::Nonsense).into()),
+    }
+}
+
+fn person(caller: &Caller, viewer_id: &str) -> Result<Actor, Fault> {
+    let viewer = ViewerId::claimed(viewer_id).filter(|viewer| caller.owns(viewer));
+    viewer.map(Actor::Person).ok_or_else(Fault::unknown_viewer)
 }
 
 pub(super) async fn place_on_host(_: &Caller, events: &ScreenEvents, _: NoParams) -> Result<Status, Fault> {

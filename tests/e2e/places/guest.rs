@@ -19,7 +19,7 @@ pub(super) fn the_agent_stays_out_until_the_clean_up_is_done_whatever_stalls_or_
     let take_over_and_copy = |person: &mut Viewer| {
         person.take_over();
         person.copy("hunter2");
-        wait_until("the password to be on the clipboard", || bot.on_screen(CLIPBOARD) == "hunter2");
+        wait_until("the password to be on the clipboard", || bot.behind_gate(CLIPBOARD) == "hunter2");
     };
     let agents_clipboard = || machine.command("exec -- sh -c").arg(CLIPBOARD).run().ok();
 
@@ -38,7 +38,7 @@ pub(super) fn the_agent_stays_out_until_the_clean_up_is_done_whatever_stalls_or_
     take_over_and_copy(&mut person);
     bot.signal_guest("STOP");
     machine.write(machine.state("lease.json"), r#"{"holder":"agent","epoch":4}"#);
-    assert_eq!(bot.on_screen(CLIPBOARD), "hunter2");
+    assert_eq!(bot.behind_gate(CLIPBOARD), "hunter2");
     bot.signal_guest("KILL");
     assert_eq!(agents_clipboard(), "");
     wait_until("the crash to be on record", || {
@@ -65,7 +65,7 @@ pub(super) fn a_frozen_or_killed_client_holds_up_nobody_and_leaves_no_button_dow
     agent.finish().fails("human_has_control");
 
     let is_button_down =
-        || bot.on_screen(&format!("python3 -c '{}'", include_str!("../scripts/buttons.py"))) != "0\n";
+        || bot.behind_gate(&format!("python3 -c '{}'", include_str!("../scripts/buttons.py"))) != "0\n";
     for victim in ["client", "guest"] {
         let mut agent = Mcp::start(machine, "");
         wait_until("the guest to be frozen in the middle of a drag", || {

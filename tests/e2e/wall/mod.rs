@@ -1,0 +1,5 @@
+//! Hostile bots. Each first shows that it gets its way where the guard is absent.
+
+mod x_awake;
+mod x_gate;
+mod x_program;
