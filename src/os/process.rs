@@ -94,6 +94,17 @@ impl Process {
         rollup.iter().next()?.extension.map.get("Pss").copied()
     }
 
+    /// The files that the process has open.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let descriptors = self.entry.fd().into_iter().flatten().flatten();
+        descriptors
+            .filter_map(|descriptor| match descriptor.target {
+                procfs::process::FDTarget::Path(path) => Some(path),
+                _ => None,
+            })
+            .collect()
+    }
+
     /// The inodes of the sockets that the process has open.
     pub(crate) fn sockets(&self) -> Vec<u64> {
         let descriptors = self.entry.fd().into_iter().flatten().flatten();

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::access::{Access, Actor, Refusal};
 pub(crate) use self::input::{Button, Chord, KeyError, Point, Text};
-pub(crate) use self::reply::{Format, HelpSent, Keyboard, Picture, Reply, WindowInfo};
-pub(crate) use self::request::{OverLimit, Request};
+pub(crate) use self::reply::{BrowserFocus, Format, HelpSent, Keyboard, Picture, Reply, WindowInfo};
+pub(crate) use self::request::{Choice, OverLimit, Request};
 use crate::lease::Term;
 
 /// Opens every connection, since a screen outlives the program that started it. Raise it with any change to the

@@ -81,11 +81,25 @@ pub(crate) struct WindowInfo {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "owner", rename_all = "snake_case")]
 pub(crate) enum Keyboard {
-    Browser,
+    Browser(BrowserFocus),
+    /// The browser, which has been reopened with no DevTools.
+    PlainBrowser,
     /// One of the bot's programs, which sees what is typed.
     Program,
     /// The screen has no gate, so any program can listen.
     Unguarded,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct BrowserFocus {
+    /// That of the frame which has the keyboard. It is unset while the browser's own window has it.
+    pub(crate) origin: Option<String>,
+    /// The agent has been able to put code in that frame.
+    pub(crate) is_exposed: bool,
+    /// The origin of a page that takes no input until the person has chosen whether to reload it.
+    pub(crate) asks: Option<String>,
+    /// A hand-back now would empty a secret field whose form has not been sent.
+    pub(crate) has_unsent_secret: bool,
 }
 
 /// How far a request for help has got, beyond showing in the pane.

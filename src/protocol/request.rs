@@ -52,6 +52,7 @@ pub(crate) enum Request {
     ShowBrowser,
     /// Asks who would get the next key.
     Keyboard,
+    Choose(Choice),
     /// Succeeds if the agent may start a program now. The place then runs it.
     AdmitExec,
     /// Succeeds once no earlier holder's input is in flight, and the screen has been cleaned up after any hold.
@@ -84,6 +85,20 @@ pub(crate) enum Request {
     Exec(Vec<OsString>),
 }
 
+/// What a person who holds control decides about the browser.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Choice {
+    /// Load afresh the page that asks, else the one that has the keyboard.
+    Reload,
+    /// Use that page as it is, though the agent may be able to read what is typed there.
+    KeepPage,
+    /// At the end of this hold, leave what has been typed into secret fields.
+    LeaveSecrets,
+    /// Reopen the browser with no DevTools, until the end of this hold.
+    PlainBrowser,
+}
+
 /// Says which limit a request is over.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum OverLimit {
@@ -113,7 +128,7 @@ impl Request {
             | Self::Wait { .. }
             | Self::OpenUrl(_)
             | Self::AdmitExec => Access::Agent,
-            Self::Keys { .. } | Self::Type(_) | Self::Keyboard => Access::Holder,
+            Self::Keys { .. } | Self::Type(_) | Self::Keyboard | Self::Choose(_) => Access::Holder,
             Self::Thumbnail => Access::Onlooker,
             Self::AskForHelp { .. } => Access::AgentAtAnyTime,
             Self::TakeOver { .. } | Self::HandBack => Access::Person,
@@ -148,6 +163,7 @@ impl Request {
             Self::ShowBrowser => "show the browser",
             Self::AdmitExec | Self::Exec(_) => "run a program",
             Self::Keyboard => "ask who has the keyboard",
+            Self::Choose(choice) => return format!("choose {choice:?}"),
             Self::FollowLease => "follow the lease",
             Self::Ping => "ping",
             Self::TakeOver { .. } => "take over",

@@ -61,15 +61,16 @@ impl Screen {
         }
     }
 
-    /// Waits a moment for the guest to do what the present lease calls for. If it cannot, it does so later.
-    pub(crate) fn await_guest(&self) {
+    /// Waits a moment for the guest to do what the present lease calls for, and says whether it has. If not, it does so later.
+    pub(crate) fn await_guest(&self) -> bool {
         match self.call(&Actor::Operator, Request::FollowLease) {
-            Ok(_) | Err(Error::NotRunning) => {}
-            Err(error) => tracing::warn!(
+            Ok(_) | Err(Error::NotRunning) => return true,
+            Err(error) => tracing::debug!(
                 profile = self.profile.name(),
                 "the screen has yet to follow the lease: {error}"
             ),
         }
+        false
     }
 
     fn call_guest(

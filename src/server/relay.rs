@@ -162,6 +162,10 @@ async fn relay(
         Ok(share) => share,
         Err(refusal) => return Ending::Full(refusal),
     };
+    if link.is_some() {
+        // The screen may still show what the last holder has typed.
+        events.await_guest().await;
+    }
     let dialled = events.run(Screen::dial).await.and_then(crate::os::asynchronous);
     let Ok((pixels, xvnc)) = dialled.map(UnixStream::into_split) else {
         return Ending::NotRunning;
@@ -335,7 +339,7 @@ impl RfbConnection<'_> {
                 return true;
             }
             // Otherwise this viewer's first input could overtake the agent's last, or the clean-up after another person.
-            self.events.run(Screen::await_guest).await;
+            self.events.await_guest().await;
         }
         false
     }

@@ -25,6 +25,9 @@ const MAX_THREADS: usize = 16;
 /// How long typed text or a hand-back waits for keys that are still on their way.
 const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Together, they outlast the reload of a page.
+const GUEST_TRIES: usize = 5;
+
 /// What a relay has to hear of.
 #[derive(Debug, Clone)]
 pub(super) enum RelayEvent {
@@ -97,6 +100,16 @@ impl ScreenEvents {
         let read =
             move |screen: &Screen| link.is_none_or(|link| !link.is_revoked()).then(|| screen.lease.read());
         self.run_among(&self.lease_threads, read).await
+    }
+
+    /// Returns once the guest has done what the present lease calls for, or seems to hang.
+    pub(super) async fn await_guest(&self) {
+        for _ in 0..GUEST_TRIES {
+            if self.run(Screen::await_guest).await {
+                return;
+            }
+        }
+        tracing::warn!(profile = self.screen.profile.name(), "the screen has yet to follow the lease");
     }
 
     /// Keys travel on another socket than typed text and a hand-back, which could otherwise overtake the last of them.

@@ -9,7 +9,7 @@ use crate::fixture::{
     assert_has, hermes, tools, wait_until,
 };
 
-fn python(machine: &Machine, script: &str) -> Command {
+pub(crate) fn python(machine: &Machine, script: &str) -> Command {
     let mut command = machine.program(tools().join("python/bin/python"));
     command.args(["-c", script]);
     command

@@ -1,11 +1,14 @@
 //! A running Chromium, spoken to over `--remote-debugging-pipe`, and how to close one so that
 //! its logins are kept.
 
+use std::ffi::OsString;
 use std::io::Write as _;
 use std::os::unix::process::CommandExt as _;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt as _, AsyncWriteExt as _, BufReader, Split};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStderr};
@@ -18,8 +21,7 @@ use crate::os::{self, Step};
 
 pub(super) const PIPE_FLAG: &str = "--remote-debugging-pipe";
 
-const FLAGS: [&str; 12] = [
-    PIPE_FLAG,
+const FLAGS: [&str; 11] = [
     // With the `restore_on_startup` preference, this keeps session cookies across a restart.
     "--restore-last-session",
     "--hide-crash-restore-bubble",
@@ -56,6 +58,60 @@ pub(crate) enum LaunchError {
     Os(#[from] os::Error),
 }
 
+/// How a screen runs its browser.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Options {
+    pub(crate) webgl: bool,
+    /// The folders of the extensions to load. No other is.
+    pub(crate) extensions: Vec<PathBuf>,
+}
+
+/// The command line of a browser that has answered.
+#[derive(Clone)]
+pub(super) struct Recipe {
+    browser: Browser,
+    options: Options,
+    sandbox: bool,
+}
+
+impl Recipe {
+    fn command(&self) -> Command {
+        let shared_memory = os::file::free_space("/dev/shm".as_ref()).unwrap_or(0);
+        let mut data_flag = OsString::from("--user-data-dir=");
+        data_flag.push(&self.browser.data);
+        let extensions: Vec<_> =
+            self.options.extensions.iter().map(|folder| folder.to_string_lossy()).collect();
+
+        let mut command = Command::new(&self.browser.executable);
+        command
+            .arg(data_flag)
+            .args(FLAGS)
+            .args(if self.options.webgl { &WEBGL_FLAGS[..] } else { &["--disable-gpu"] })
+            // An extension can read every page, and the bot can install one.
+            .arg(match extensions.join(",") {
+                none if none.is_empty() => "--disable-extensions".to_owned(),
+                named => format!("--disable-extensions-except={named}"),
+            })
+            .args((!self.sandbox).then_some("--no-sandbox"))
+            .args((shared_memory < ENOUGH_SHARED_MEMORY).then_some("--disable-dev-shm-usage"))
+            // Keep Chromium off the system bus: when that ends at shutdown, Chromium aborts and loses its newest cookies.
+            .env("DBUS_SYSTEM_BUS_ADDRESS", "disabled:")
+            .stdin(Stdio::null())
+            // Chromium gets no parent-death signal. If we die its pipe closes, and then it saves its cookies and quits.
+            .process_group(0);
+        command
+    }
+
+    pub(super) fn browser(&self) -> &Browser {
+        &self.browser
+    }
+
+    /// Runs the same browser with no DevTools.
+    pub(super) fn run_plain(&self) -> os::Result<Child> {
+        tokio::process::Command::from(self.command()).spawn().step("run", &self.browser.executable)
+    }
+}
+
 pub(super) struct Chromium {
     child: Child,
     commands: pipe::Sender,
@@ -63,27 +119,28 @@ pub(super) struct Chromium {
 }
 
 impl Chromium {
-    /// Returns once it answers. It runs in its sandbox unless that has just been seen to fail, which
-    /// covers containers, AppArmor and kernels without user namespaces alike.
-    pub(super) async fn launch(browser: &Browser, webgl: bool) -> Result<Self, LaunchError> {
+    /// Returns once it answers. It runs in its sandbox unless that has just
+    /// been seen to fail, which covers containers, AppArmor and kernels without user namespaces alike.
+    pub(super) async fn launch(browser: &Browser, options: &Options) -> Result<(Self, Recipe), LaunchError> {
         preferences::complete(&browser.data)?;
         // Chromium never runs its sandbox as root.
-        let sandbox = !os::user::is_root();
-        let graphics = if webgl { &WEBGL_FLAGS[..] } else { &["--disable-gpu"] };
-        match Self::attempt(browser, graphics, sandbox).await {
+        let mut recipe =
+            Recipe { browser: browser.clone(), options: options.clone(), sandbox: !os::user::is_root() };
+        let chromium = match Self::attempt(&recipe).await {
             Err(LaunchError::Died(words))
-                if sandbox && ["sandbox", "zygote"].iter().any(|sign| words.contains(sign)) =>
+                if recipe.sandbox && ["sandbox", "zygote"].iter().any(|sign| words.contains(sign)) =>
             {
                 tracing::warn!("Chromium's sandbox does not work here, so it runs without one");
-                Self::attempt(browser, graphics, false).await
+                recipe.sandbox = false;
+                Self::attempt(&recipe).await
             }
             outcome => outcome,
-        }
+        };
+        Ok((chromium?, recipe))
     }
 
-    async fn attempt(browser: &Browser, graphics: &[&str], sandbox: bool) -> Result<Self, LaunchError> {
-        let (mut chromium, output) =
-            Self::spawn(browser, graphics, sandbox).step("run", &browser.executable)?;
+    async fn attempt(recipe: &Recipe) -> Result<Self, LaunchError> {
+        let (mut chromium, output) = Self::spawn(recipe).step("run", &recipe.browser.executable)?;
         let greeting = async {
             chromium.send(r#"{"id":0,"method":"Browser.getVersion"}"#).await;
             chromium.receive().await
@@ -98,30 +155,11 @@ impl Chromium {
         ))
     }
 
-    fn spawn(
-        browser: &Browser,
-        graphics: &[&str],
-        sandbox: bool,
-    ) -> std::io::Result<(Self, JoinHandle<String>)> {
+    fn spawn(recipe: &Recipe) -> std::io::Result<(Self, JoinHandle<String>)> {
         let ((commands, their_input), (their_output, messages)) = (pipe::pipe()?, pipe::pipe()?);
-        let shared_memory = os::file::free_space("/dev/shm".as_ref()).unwrap_or(0);
-        let mut data_flag = std::ffi::OsString::from("--user-data-dir=");
-        data_flag.push(&browser.data);
-
-        let mut command = Command::new(&browser.executable);
-        command
-            .arg(data_flag)
-            .args(FLAGS)
-            .args(graphics)
-            .args((!sandbox).then_some("--no-sandbox"))
-            .args((shared_memory < ENOUGH_SHARED_MEMORY).then_some("--disable-dev-shm-usage"))
-            // Keep Chromium off the system bus: when that ends at shutdown, Chromium aborts and loses its newest cookies.
-            .env("DBUS_SYSTEM_BUS_ADDRESS", "disabled:")
-            .stdin(Stdio::null())
-            .stderr(Stdio::piped())
-            // Chromium gets no parent-death signal. If we die its pipe closes, and then it saves its cookies and quits.
-            .process_group(0)
-            .pass_files([their_input.into_blocking_fd()?, their_output.into_blocking_fd()?]);
+        let mut command = recipe.command();
+        command.arg(PIPE_FLAG).stderr(Stdio::piped());
+        command.pass_files([their_input.into_blocking_fd()?, their_output.into_blocking_fd()?]);
         let mut child = tokio::process::Command::from(command).spawn()?;
         let output = tokio::spawn(relay_output(child.stderr.take().expect("stderr was piped")));
         Ok((Self { child, commands, messages: BufReader::new(messages).split(0) }, output))

@@ -7,6 +7,6 @@ pub(crate) mod gate;
 mod preferences;
 mod singleton;
 
-pub(crate) use chromium::close_among;
+pub(crate) use chromium::{Options, close_among};
 pub(crate) use find::{Browser, DATA, VARIABLES};
 pub(crate) use singleton::Occupant;

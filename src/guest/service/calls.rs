@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use tokio::runtime::Handle;
+
 use super::Guest;
 use crate::guest::Connection;
-use crate::guest::browser::gate::{Gate, GateError};
-use crate::guest::x11::{ActionError, XError};
+use crate::guest::browser::gate::{self, Gate, GateError};
+use crate::guest::x11::{ActionError, Display};
 use crate::os;
-use crate::protocol::{Call, Keyboard, Reply, Request};
+use crate::protocol::{Call, Choice, Keyboard, Reply, Request};
 
 /// How often a call that waits looks whether it is still wanted.
 const CHECK_PERIOD: Duration = Duration::from_millis(50);
@@ -45,12 +47,19 @@ impl Guest {
                     check()?;
                 }
             }
-            Request::Keyboard => return Ok(Reply::Keyboard(self.keyboard().map_err(ActionError::from)?)),
+            Request::Keyboard => return Ok(Reply::Keyboard(self.keyboard()?)),
+            Request::Choose(choice) => {
+                while choice == Choice::PlainBrowser && gate::is_downloading(&self.state) {
+                    std::thread::sleep(10 * CHECK_PERIOD);
+                    check()?;
+                }
+                Handle::current().block_on(self.browser()?.choose(choice))?;
+            }
             Request::ShowBrowser => self.browser()?.show_for_person(),
             Request::OpenUrl(url) => {
                 let _turn = self.turn.blocking_lock();
                 check()?;
-                let runtime = tokio::runtime::Handle::current();
+                let runtime = Handle::current();
                 let mut opened = std::pin::pin!(self.browser()?.open(url));
                 loop {
                     match runtime.block_on(tokio::time::timeout(CHECK_PERIOD, &mut opened)) {
@@ -70,11 +79,12 @@ impl Guest {
         Ok(Reply::Done)
     }
 
-    fn keyboard(&self) -> Result<Keyboard, XError> {
+    fn keyboard(&self) -> Result<Keyboard, Error> {
         let Some(gate) = &self.x_gate else { return Ok(Keyboard::Unguarded) };
-        let programs = gate.report()?;
-        let is_gated = self.onlooker.blocking_lock().run(|display| display.is_keyboard_gated(&programs))?;
-        Ok(if is_gated { Keyboard::Program } else { Keyboard::Browser })
+        let is_gated = |display: &Display| display.is_keyboard_gated(&gate.report()?);
+        let is_gated = self.onlooker.blocking_lock().run(is_gated).map_err(ActionError::from)?;
+        let in_browser = Handle::current().block_on(self.browser()?.keyboard())?;
+        Ok(if is_gated { Keyboard::Program } else { in_browser })
     }
 
     fn browser(&self) -> Result<&Gate, Error> {

@@ -36,6 +36,9 @@ impl Guest {
             let earlier = *self.followed.borrow();
             let programs = self.x_gate.as_ref().map(|gate| gate.close(&mut session)).transpose()?;
             if term.ends_a_hold_since(earlier) {
+                if let Some(programs) = &programs {
+                    session.run(|display| display.await_browser(programs))?;
+                }
                 session.run(Display::clean_up)?;
                 if let Some(programs) = programs.filter(|programs| programs.was_uncovered) {
                     session.run(|display| display.blank_windows(&programs))?;
@@ -43,6 +46,9 @@ impl Guest {
             } else if programs.is_some() {
                 // A program that sleeps cannot let go of what it has pressed.
                 session.run(Display::release_everything)?;
+            }
+            if let Some(browser) = &self.browser {
+                tokio::runtime::Handle::current().block_on(browser.follow(term.side == Side::Human));
             }
             if let Some(gate) = &self.x_gate {
                 gate.admit(term);

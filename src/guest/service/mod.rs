@@ -16,6 +16,7 @@ use tokio::sync::{Mutex, watch};
 
 pub(crate) use self::adopt::{connect, run_adopted};
 use super::Connection;
+use super::browser::Options;
 use super::browser::gate::Gate;
 use super::x11::gate::{Admission, XGate};
 use super::x11::{Address, Display, Session};
@@ -43,7 +44,7 @@ struct Guest {
 struct Gates {
     x: XGate,
     devtools: TcpListener,
-    webgl: bool,
+    browser: Options,
 }
 
 /// Serves as a child of the keeper, which passes the listening sockets and works in the same folder. With
@@ -65,7 +66,11 @@ pub(crate) fn run(announce: bool, webgl: bool) -> anyhow::Result<()> {
         Process::open(std::os::unix::process::parent_id().cast_signed())
             .map(|keeper| keeper.signal(Signal::USR1));
     }
-    serve(calls.into(), &address, Some(Gates { x, devtools: devtools.into(), webgl }))
+    serve(
+        calls.into(),
+        &address,
+        Some(Gates { x, devtools: devtools.into(), browser: Options { webgl, extensions: Vec::new() } }),
+    )
 }
 
 /// Returns at SIGTERM, once the browser has closed.
@@ -75,7 +80,7 @@ fn serve(calls: UnixListener, address: &Address, gates: Option<Gates>) -> anyhow
         let (state, mut terminate) = (ControlDir::here(), signal(SignalKind::terminate())?);
         let followed = watch::Sender::new(follower::last_followed(&state));
         let (x_gate, browser) = gates
-            .map(|gates| (gates.x, Gate::start(gates.devtools, gates.webgl, followed.subscribe())))
+            .map(|gates| (gates.x, Gate::start(gates.devtools, gates.browser, followed.subscribe())))
             .unzip();
         let guest = Arc::new(Guest {
             lease: LeaseFile::new(state.clone()),

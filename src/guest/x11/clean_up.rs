@@ -25,6 +25,16 @@ impl Display {
         Ok(self.x.sync()?)
     }
 
+    /// Waits until the browser has taken the person's last keys, if it has the focus.
+    pub(crate) fn await_browser(&self, gate: &Report) -> Result<(), XError> {
+        if let Some(window) = self.active_window()?.filter(|window| !gate.is_gated(*window))
+            && self.answers_pings(window)?
+        {
+            self.ping(window)?;
+        }
+        Ok(())
+    }
+
     /// A window that does not repaint keeps the pixels of any that has been above it, and its program could read them.
     /// So each of the gated programs' windows is covered in black for an instant.
     pub(crate) fn blank_windows(&self, gate: &Report) -> Result<(), XError> {

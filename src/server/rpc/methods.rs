@@ -49,6 +49,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         "botscreen.bots" => About, pane::bots;
         "botscreen.input" => Control, pane::input;
         "botscreen.keyboard" => Control, pane::keyboard;
+        "botscreen.choose" => Control, pane::choose;
         "botscreen.markdown" => Owner, pane::markdown;
         "botscreen.placeOnHost" => Owner, pane::place_on_host;
         "botscreen.needs" => Owner, install::needs;

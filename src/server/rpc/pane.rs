@@ -8,7 +8,7 @@ use super::wire::Fault;
 use crate::bridges::chat::{self, Bot};
 use crate::guest::CallError;
 use crate::lease::ViewerId;
-use crate::protocol::{Actor, Keyboard, Reply, Request, Text};
+use crate::protocol::{Actor, Choice, Keyboard, Reply, Request, Text};
 use crate::screen::{self, Screen, Status};
 use crate::server::screen_events::ScreenEvents;
 use crate::server::{blocking, markdown};
@@ -95,6 +95,22 @@ pub(super) async fn keyboard(
         Reply::Keyboard(keyboard) => Ok(keyboard),
         _ => Err(screen::Error::from(CallError::Nonsense).into()),
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ChoiceParams {
+    viewer_id: String,
+    choice: Choice,
+}
+
+pub(super) async fn choose(
+    caller: &Caller,
+    events: &ScreenEvents,
+    params: ChoiceParams,
+) -> Result<Done, Fault> {
+    let person = person(caller, &params.viewer_id)?;
+    Ok(events.run(move |screen| screen.call(&person, Request::Choose(params.choice))).await.map(|_| DONE)?)
 }
 
 fn person(caller: &Caller, viewer_id: &str) -> Result<Actor, Fault> {

@@ -16,12 +16,12 @@ const CLEAR_TIMEOUT: Duration = Duration::from_secs(3);
 const FIRST_PAGES_LIMIT: Duration = Duration::from_secs(8);
 
 /// The one in front comes first.
-async fn pages(sessions: &mut Sessions) -> Result<Vec<Target>> {
+pub(super) async fn pages(sessions: &mut Sessions) -> Result<Vec<Target>> {
     Ok(sessions.targets().await?.into_iter().filter(|target| target.r#type == "page").collect())
 }
 
 /// `None` if the target has closed since it was listed.
-fn unless_closed<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_closed<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(GateError::Refused(_)) => Ok(None),
         other => other.map(Some),
@@ -37,6 +37,18 @@ pub(super) async fn show(sessions: &mut Sessions) -> Result<()> {
         Some(page) => activate(sessions, &page.id).await,
         None => sessions.call("Target.createTarget", json!({"url": "about:blank"})).await.map(drop),
     }
+}
+
+/// Leaves the browser with just these tabs, and the first of them in front.
+pub(super) async fn replace_all(sessions: &mut Sessions, urls: &[String]) -> Result<()> {
+    let old = pages(sessions).await?;
+    for url in urls.iter().rev() {
+        unless_closed(sessions.call("Target.createTarget", json!({"url": url})).await)?;
+    }
+    for page in old.iter().filter(|_| !urls.is_empty()) {
+        unless_closed(sessions.call("Target.closeTarget", json!({"targetId": page.id})).await)?;
+    }
+    await_first(sessions).await
 }
 
 /// Waits until the tabs of a new browser have a document.

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::error::{GateError, Result};
+use super::hold::{Command, Hold};
 use super::router::{ClientId, FIRST_OWN_ID, Message, Order, Route, Router};
 use crate::guest::browser::chromium::Chromium;
 use crate::lease::Lease;
@@ -21,7 +22,7 @@ const CALL_LIMIT: Duration = Duration::from_secs(30);
 /// A client with this many bytes unread is dropped, so that it cannot stall the others.
 const MAX_BACKLOG: usize = 256 << 20;
 
-/// The sessions's end of a client.
+/// The gate's end of a client.
 struct Client {
     messages: mpsc::UnboundedSender<(String, OwnedSemaphorePermit)>,
     backlog: Arc<Semaphore>,
@@ -54,6 +55,8 @@ pub(super) struct Sessions {
     router: Router,
     clients: HashMap<ClientId, Client>,
     last_call: i32,
+    /// Set while a person holds the lease, and until their secrets are gone.
+    pub(super) hold: Option<Hold>,
 }
 
 impl Sessions {
@@ -65,6 +68,7 @@ impl Sessions {
             router: Router::default(),
             clients: HashMap::new(),
             last_call: 0,
+            hold: None,
         }
     }
 
@@ -133,6 +137,14 @@ impl Sessions {
     }
 
     pub(super) async fn handle_browser(&mut self, bytes: &[u8]) {
+        if let Some(hold) = &mut self.hold
+            && let Ok(message) = serde_json::from_slice::<Value>(bytes)
+        {
+            let text = |name: &str| message[name].as_str().unwrap_or_default();
+            let body = message.get("params").unwrap_or(&message["result"]);
+            hold.handle(text("sessionId"), text("method"), body, Instant::now());
+            return self.send_for_hold().await;
+        }
         if !self.enforce_lease().await {
             return;
         }
@@ -140,6 +152,14 @@ impl Sessions {
             Some(Route::ToClient(client, text)) => self.deliver(&client, text).await,
             Some(Route::HangUp(client)) => self.hang_up(&client, GateError::Gone).await,
             None => {}
+        }
+    }
+
+    pub(super) async fn send_for_hold(&mut self) {
+        for Command { session, method, params } in
+            self.hold.as_mut().map(Hold::poll_commands).unwrap_or_default()
+        {
+            self.send(Some(&session), method, &params).await;
         }
     }
 
@@ -196,7 +216,16 @@ impl Sessions {
     }
 
     pub(super) async fn call(&mut self, method: &str, params: Value) -> Result<Value> {
-        let id = self.send(None, method, &params).await;
+        self.call_in(None, method, params).await
+    }
+
+    pub(super) async fn call_in(
+        &mut self,
+        session: Option<&str>,
+        method: &str,
+        params: Value,
+    ) -> Result<Value> {
+        let id = self.send(session, method, &params).await;
         timeout(CALL_LIMIT, self.reply_to(id)).await.unwrap_or(Err(GateError::Gone))
     }
 

@@ -6,16 +6,16 @@ use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use super::error::{GateError, Result};
-use super::pages;
+use super::hold::Hold;
+use super::plain::{self, PlainBrowser};
 use super::router::ClientId;
 use super::sessions::{Attachment, Sessions, Target};
-use crate::guest::browser::Browser;
-use crate::guest::browser::chromium::Chromium;
-use crate::lease::Term;
+use super::{pages, takeover};
+use crate::guest::browser::chromium::{Chromium, Recipe};
+use crate::guest::browser::{Browser, Options};
+use crate::lease::{Side, Term};
+use crate::protocol::{Choice, Keyboard};
 use crate::state::{ControlDir, LeaseFile};
-
-/// How long a client waits for the clean-up after a hold.
-const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long a browser that has begun to quit may take to close its pipe.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -40,20 +40,44 @@ pub(super) enum Job {
     },
     Send(ClientId, String),
     Detach(ClientId),
+    /// Do what a change of lease calls for.
+    Follow {
+        is_held: bool,
+        reply: Reply<()>,
+    },
+    Keyboard(Reply<Keyboard>),
+    Choose(Choice, Reply<()>),
 }
 
 pub(super) struct Supervisor {
     state: ControlDir,
     port: u16,
-    webgl: bool,
+    options: Options,
     followed: watch::Receiver<Term>,
+    is_held: bool,
     sessions: Option<Sessions>,
+    /// How the last browser was run.
+    recipe: Option<Recipe>,
+    /// It runs in place of `sessions`.
+    plain: Option<PlainBrowser>,
     last_touch: Option<Instant>,
 }
 
 impl Supervisor {
-    pub(super) fn new(port: u16, webgl: bool, followed: watch::Receiver<Term>) -> Self {
-        Self { state: ControlDir::here(), port, webgl, followed, sessions: None, last_touch: None }
+    pub(super) fn new(port: u16, options: Options, followed: watch::Receiver<Term>) -> Self {
+        let is_held = followed.borrow().side == Side::Human;
+        let state = ControlDir::here();
+        Self {
+            state,
+            port,
+            options,
+            followed,
+            is_held,
+            sessions: None,
+            recipe: None,
+            plain: None,
+            last_touch: None,
+        }
     }
 
     pub(super) async fn work(&mut self, jobs: &mut mpsc::Receiver<Job>, lease_changed: &Notify) {
@@ -63,6 +87,7 @@ impl Supervisor {
                 self.do_job(job).await;
                 continue;
             };
+            let is_waiting = sessions.hold.as_ref().is_some_and(Hold::is_waiting);
             tokio::select! {
                 Some(job) = jobs.recv() => self.do_job(job).await,
                 message = sessions.receive() => match message {
@@ -70,6 +95,7 @@ impl Supervisor {
                     None => self.close_browser().await,
                 },
                 () = lease_changed.notified() => drop(sessions.enforce_lease().await),
+                () = tokio::time::sleep(takeover::TICK), if is_waiting => takeover::tick(sessions).await,
             }
         }
     }
@@ -77,6 +103,9 @@ impl Supervisor {
     pub(super) async fn close_browser(&mut self) {
         if let Some(sessions) = self.sessions.take() {
             sessions.close().await;
+        }
+        if let Some(plain) = self.plain.take() {
+            plain.close().await;
         }
     }
 
@@ -97,9 +126,25 @@ impl Supervisor {
             (Job::List(reply), _) => drop(reply.send(self.fenced(Sessions::targets).await)),
             (Job::Show(reply), _) => drop(reply.send(self.fenced(pages::show).await)),
             (Job::DockIcon, _) => {
-                if let Err(error) = async { pages::show(self.launch().await?).await }.await {
+                if let Err(error) = self.show_for_person().await {
                     tracing::warn!("{error}");
                 }
+            }
+            (Job::Follow { is_held, reply }, _) => drop(reply.send(Ok(self.follow(is_held).await))),
+            (Job::Keyboard(reply), sessions) => {
+                let focus = sessions.as_mut().and_then(|sessions| sessions.hold.as_mut()).map(Hold::focus);
+                let browser = Keyboard::Browser(focus.unwrap_or_default());
+                reply.send(Ok(if self.plain.is_some() { Keyboard::PlainBrowser } else { browser })).ok();
+            }
+            (Job::Choose(Choice::PlainBrowser, reply), _) => drop(reply.send(self.reopen_plain().await)),
+            (Job::Choose(choice, reply), sessions) => {
+                if let Some(sessions) = sessions
+                    && let Some(hold) = &mut sessions.hold
+                {
+                    hold.choose(choice, Instant::now());
+                    sessions.send_for_hold().await;
+                }
+                reply.send(Ok(())).ok();
             }
             (Job::Attach { target, reply }, _) => {
                 let attachment = self.fenced(async |sessions| sessions.attach(target.as_deref()).await).await;
@@ -115,6 +160,44 @@ impl Supervisor {
             (Job::Detach(client), Some(sessions)) => sessions.hang_up(&client, GateError::Gone).await,
             (Job::Send(..) | Job::Detach(_), None) => {}
         }
+    }
+
+    /// Ends any hold, and begins another if a person holds the lease. A browser that does not go along is closed.
+    async fn follow(&mut self, is_held: bool) {
+        self.is_held = false;
+        let mut outcome = Ok(());
+        if let Some(plain) = self.plain.take() {
+            plain.close().await;
+            outcome = self.launch().await.map(drop);
+        }
+        if let Some(sessions) = &mut self.sessions {
+            outcome = takeover::end(sessions).await;
+            if is_held && outcome.is_ok() {
+                outcome = takeover::begin(sessions).await;
+            }
+        }
+        self.is_held = is_held;
+        if let Err(error) = outcome {
+            tracing::warn!("the browser has not followed the lease, and is closed: {error}");
+            self.close_browser().await;
+        }
+    }
+
+    async fn show_for_person(&mut self) -> Result<()> {
+        match &mut self.plain {
+            Some(plain) => Ok(plain.show()?),
+            None => pages::show(self.launch().await?).await,
+        }
+    }
+
+    async fn reopen_plain(&mut self) -> Result<()> {
+        if self.is_held && self.plain.is_none() {
+            // A first launch shows how the browser can be run here.
+            takeover::end(self.launch().await?).await?;
+            self.close_browser().await;
+            self.plain = self.recipe.clone().map(PlainBrowser::open).transpose()?;
+        }
+        Ok(())
     }
 
     /// Does something for the agent. If it fails because the last window has just been closed, it is
@@ -136,13 +219,10 @@ impl Supervisor {
         if !lease.agent_may_act() {
             return Err(GateError::HumanHolds);
         }
+        if *self.followed.borrow() != lease.term() {
+            return Err(GateError::CleanUpOwed);
+        }
         self.note_use();
-        let is_followed =
-            |term: &Term| *term == lease.term() || *term == LeaseFile::new(self.state.clone()).read().term();
-        tokio::time::timeout(CLEAN_UP_TIMEOUT, self.followed.wait_for(is_followed))
-            .await
-            .map(drop)
-            .map_err(|_| GateError::CleanUpOwed)?;
         let sessions = self.launch().await?;
         if !sessions.enforce_lease().await {
             pages::clear_consoles(sessions).await?;
@@ -157,16 +237,38 @@ impl Supervisor {
     async fn launch(&mut self) -> Result<&mut Sessions> {
         if self.sessions.is_none() {
             let browser = Browser::find(&self.state.resolved()?.home()).ok_or(GateError::NoBrowser)?;
-            if let Some(occupant) = browser.occupant() {
-                return Err(GateError::Occupied(occupant.to_string()));
+            if plain::has_left_forms(&browser) {
+                self.launch_without_forms(&browser).await?;
+            } else {
+                self.start(&browser).await?;
             }
-            browser.clear_singleton();
-            let chromium = Chromium::launch(&browser, self.webgl).await?;
-            let sessions = self.sessions.insert(Sessions::new(chromium, LeaseFile::new(self.state.clone())));
-            browser.advertise(self.port)?;
-            pages::await_first(sessions).await?;
+            if let Some(sessions) = self.sessions.as_mut().filter(|_| self.is_held) {
+                takeover::begin(sessions).await?;
+            }
         }
         self.sessions.as_mut().ok_or(GateError::Gone)
+    }
+
+    /// Only a browser that restores a session can tell which tabs it has. They are then opened anew, with nothing else.
+    async fn launch_without_forms(&mut self, browser: &Browser) -> Result<()> {
+        plain::interrupt(browser).await;
+        let restored = async { pages::pages(self.start(browser).await?).await }.await;
+        self.close_browser().await;
+        let urls: Vec<_> = restored?.into_iter().map(|page| page.url).collect();
+        plain::forget_forms(browser);
+        pages::replace_all(self.start(browser).await?, &urls).await
+    }
+
+    async fn start(&mut self, browser: &Browser) -> Result<&mut Sessions> {
+        if let Some(occupant) = browser.occupant() {
+            return Err(GateError::Occupied(occupant.to_string()));
+        }
+        browser.clear_singleton();
+        let (chromium, recipe) = Chromium::launch(browser, &self.options).await?;
+        self.recipe = Some(recipe);
+        let sessions = self.sessions.insert(Sessions::new(chromium, LeaseFile::new(self.state.clone())));
+        browser.advertise(self.port)?;
+        pages::await_first(sessions).await.map(|()| sessions)
     }
 
     fn note_use(&mut self) {

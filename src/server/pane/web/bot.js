@@ -5,7 +5,7 @@ import { describe } from "./rpc.js";
 import { InputQueue } from "./screen/queue.js";
 
 /** @import { Rpc } from "./rpc.js" */
-/** @import { Lease, Roster, Status } from "./types.js" */
+/** @import { Choice, Keyboard, Lease, Roster, Status } from "./types.js" */
 
 export class Bot {
   /** @type {Status | null} */
@@ -18,6 +18,8 @@ export class Bot {
   notice = "";
   /** What the person has typed in the chat and not sent. */
   draft = "";
+  /** @type {Keyboard | null} Who gets our keys, while we have control and the screen is on show. */
+  keyboard = null;
   input = new InputQueue(this);
 
   #rpc;
@@ -106,6 +108,14 @@ export class Bot {
       this.pending = null;
       this.#onchange();
     }
+  }
+
+  /**
+   * @param {Choice} choice
+   * @returns {Promise<boolean>} whether it worked
+   */
+  choose(choice) {
+    return this.act("botscreen.choose", { viewer_id: loadViewer(this.key)?.id, choice });
   }
 
   /** Ends our own hold and no other, once all input has arrived. `force` only vouches for an id that may predate this connection. */

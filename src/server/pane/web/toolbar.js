@@ -88,6 +88,16 @@ export function leaseButtons(bot, stream) {
     !link && holder === "other" && button(words.handBackForce, force, { disabled }),
     canTakeOver && iconButton("note", words.takeOverWithReason, explain, { disabled }),
     canTakeOver && button(words.takeOver, () => stream?.takeOver(""), { primary: true, disabled }),
-    holder === "you" && button(words.handBack, () => bot.handBack(), { primary: true, disabled }),
+    holder === "you" && button(words.handBack, () => handBack(bot), { primary: true, disabled }),
   ];
+}
+
+/** @param {Bot} bot */
+async function handBack(bot) {
+  if (bot.keyboard?.owner === "browser" && bot.keyboard.has_unsent_secret) {
+    const leave = element("input", { type: "checkbox" });
+    if (!(await confirmed(words.handBack, words.confirmUnsent, element("label", {}, leave, words.leaveSecrets)))) return;
+    if (leave.checked && !(await bot.choose("leave_secrets"))) return;
+  }
+  bot.handBack();
 }

@@ -24,6 +24,20 @@
  * @property {Lease} lease
  */
 
+/**
+ * @typedef {{owner: "program"} | {owner: "unguarded"} | {owner: "plain_browser"} | BrowserKeyboard} Keyboard
+ * @typedef {"reload" | "keep_page" | "leave_secrets" | "plain_browser"} Choice
+ */
+
+/**
+ * @typedef {object} BrowserKeyboard
+ * @property {"browser"} owner
+ * @property {string | null} origin
+ * @property {boolean} is_exposed
+ * @property {string | null} asks
+ * @property {boolean} has_unsent_secret
+ */
+
 /** @typedef {Status & {ticket: string, viewer_id: string, viewer_hash: string}} Observation */
 
 /**

@@ -6,6 +6,7 @@ import { cardContent } from "./card.js";
 import { Controls } from "./controls.js";
 import { Input } from "./input.js";
 import { Install } from "./install.js";
+import { Privacy } from "./privacy.js";
 import { Stream } from "./stream.js";
 import { Zoom } from "./zoom.js";
 
@@ -24,6 +25,7 @@ export class ScreenPanel {
   #bot;
   #install;
   #controls;
+  #privacy;
   #listeners = new AbortController();
 
   /**
@@ -39,6 +41,8 @@ export class ScreenPanel {
     this.#install = new Install(rpc, bot, this.stream, signal, onchange);
     const zoom = new Zoom(this.#window, this.#picture, this.stream, onchange);
     this.#controls = new Controls(bot, this.stream, new Input(bot.input), zoom, signal, onchange);
+    this.#privacy = new Privacy(bot, this.stream, signal);
+    this.root.prepend(this.#privacy.root);
     this.root.append(this.#controls.root);
   }
 
@@ -53,6 +57,7 @@ export class ScreenPanel {
     show(this.#notice, stream.isDisplaced && stream.live ? words.displaced : "");
     this.#stage.classList.toggle("live", stream.live);
     this.#stage.classList.toggle("in-control", stream.inControl);
+    this.#privacy.draw();
     this.#controls.draw();
   }
 

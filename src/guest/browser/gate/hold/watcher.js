@@ -1,0 +1,233 @@
+// Runs in every document during a hold, in a world that the page's scripts cannot reach. It tells the guest what kind of
+// fields the document has, and never what is in a secret one. `report.rs` has the other side.
+
+{
+  /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
+  /** @typedef {{key: string, value: string, isChecked: boolean, hasFocus: boolean}} Saved */
+  /** @type {{heldSince: number, tellGuest: (message: string) => void, watcher?: object}} */
+  const world = /** @type {any} */ (globalThis);
+
+  const SECRET_TOKEN = /password|one-time-code|cc-number|cc-csc/;
+  const SECRET_NAME =
+    /pass(word|wd|wort|code|phrase)|pwd|\bpin\b|\b[th]?otp|2fa|\bmfa|one.?time|(verif|secur|auth|sms|confirm|backup|recover).{0,12}code|cvv|cvc|\bcsc\b|card.?(num|no\b)|cc.?num|密码|验证码|卡号/i;
+  const USER_NAME = /user|login|e.?mail|identifier|account|phone/i;
+  const TEXT_TYPES = ["text", "password", "email", "tel", "number"];
+  const BUTTON_TYPES = ["hidden", "submit", "button", "reset", "image"];
+  const POLL_MS = 200;
+  const RESTORE_MS = 5000;
+  const PAINT_MS = 1000;
+
+  /** @type {WeakSet<Element>} A field stays secret when "show password" changes its type. */
+  const secrets = new WeakSet();
+  /** @type {Set<Field>} The secret fields that the person has typed into, and has not sent. */
+  const unsent = new Set();
+  const isNew = Date.now() - performance.now() >= world.heldSince;
+  const stopped = new AbortController();
+  let tookSecret = false;
+  let lastReport = "";
+  /** @type {{hadSecret: boolean} | undefined} */
+  let atFirstSight;
+  /** @type {(Document | ShadowRoot)[]} */
+  let roots = [document];
+
+  /** Looks for shadow roots anew, which takes too long to do at each poll. */
+  const findRoots = () => {
+    roots = [document];
+    for (const root of roots) {
+      for (const { shadowRoot } of root.querySelectorAll("*")) if (shadowRoot) roots.push(shadowRoot);
+    }
+  };
+
+  /** @returns {Field[]} */
+  const fields = () =>
+    roots
+      .flatMap((root) => /** @type {Field[]} */ ([...root.querySelectorAll("input, textarea, select")]))
+      .filter((field) => !BUTTON_TYPES.includes(field.type));
+
+  /** @returns {Element | null} */
+  const focused = () => {
+    let element = document.activeElement;
+    while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
+    return element;
+  };
+
+  /** @param {Field} field */
+  const names = (field) =>
+    [field.name, field.id, field.ariaLabel, field.getAttribute("placeholder"), field.labels?.[0]?.textContent]
+      .join(" ")
+      .replace(/_/g, " ");
+
+  /** @param {string} text */
+  const isCardNumber = (text) => {
+    const digits = [...text.replace(/[ -]/g, "")].reverse().map(Number);
+    const sum = digits.reduce((total, digit, place) => total + (place % 2 ? ((digit * 2) % 10) + +(digit > 4) : digit), 0);
+    return digits.length >= 13 && digits.length <= 19 && sum % 10 === 0;
+  };
+
+  /** @param {Field} field Says whether it is one of a row of boxes for the digits of a code. */
+  const isBox = (field) => {
+    const isSmall = (/** @type {HTMLInputElement} */ box) =>
+      TEXT_TYPES.includes(box.type) && (box.maxLength === 1 || (box.offsetWidth > 0 && box.offsetWidth <= 64));
+    const row = field.parentElement?.parentElement?.parentElement ?? field.parentElement;
+    const boxes = field instanceof HTMLInputElement && isSmall(field) ? [...(row?.querySelectorAll("input") ?? [])] : [];
+    const { top } = field.getBoundingClientRect();
+    return boxes.filter((box) => isSmall(box) && Math.abs(box.getBoundingClientRect().top - top) < 8).length >= 4;
+  };
+
+  /** @param {Field} field */
+  const isSecret = (field) => {
+    const is =
+      secrets.has(field) ||
+      (TEXT_TYPES.includes(field.type) &&
+        (field.type === "password" ||
+          SECRET_TOKEN.test(field.getAttribute("autocomplete") ?? "") ||
+          SECRET_NAME.test(names(field)) ||
+          field.name === "code" ||
+          getComputedStyle(field).getPropertyValue("-webkit-text-security") !== "none" ||
+          isBox(field) ||
+          isCardNumber(field.value)));
+    if (is) secrets.add(field);
+    return is;
+  };
+
+  /** @param {object} more what else to say. With any, the report goes out even if nothing has changed. */
+  const report = (more = {}) => {
+    const [all, active] = [fields(), focused()];
+    const shown = all.filter((field) => !field.disabled && field.checkVisibility({ visibilityProperty: true }));
+    const secret = shown.filter(isSecret);
+    const plain = shown.filter((field) => TEXT_TYPES.includes(field.type) && !isSecret(field));
+    const hasName = plain.some((field) => !field.matches(":read-only") && USER_NAME.test(`${field.type} ${field.autocomplete} ${names(field)}`));
+    const hadInput = performance.getEntriesByType("first-input").length > 0;
+    const isNameStep = hasName && shown.filter((field) => field.type !== "checkbox").length === 1 && !!plain[0].closest("form");
+    atFirstSight ??= { hadSecret: secret.length > 0 };
+    const isWholeSignIn = hasName && (atFirstSight.hadSecret || isNameStep) && !plain[0].closest("dialog, [role=dialog]");
+    const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+    const message = JSON.stringify({
+      origin: window.origin,
+      url: location.href,
+      isTop: window === top,
+      isNew: isNew && !(isSecureContext && window.origin !== "null" && navigator.serviceWorker?.controller && navigation?.workerStart),
+      wasRedirected: (navigation?.redirectCount ?? 0) > 0,
+      isVisible: !document.hidden,
+      hasFocus: document.hasFocus() && !active?.matches("iframe, frame"),
+      wantsSecret: secret.some((field) => field.value === "" || field === active),
+      isNameStep,
+      losesWork:
+        (hadInput && !isWholeSignIn) ||
+        secret.some((field) => field.value !== "") ||
+        all.some((field) => field.type === "file" && field.value !== ""),
+      tookSecret,
+      hasUnsentSecret: [...unsent].some((field) => field.isConnected && field.value !== ""),
+      ...more,
+    });
+    if (message !== lastReport || Object.keys(more).length > 0) world.tellGuest(message);
+    lastReport = message;
+  };
+
+  /** @param {Event} event */
+  const noteInput = (event) => {
+    const [target] = event.composedPath();
+    if (target instanceof HTMLInputElement && isSecret(target)) {
+      // Chromium then keeps the value neither for Back, nor for a restored session, nor for autofill.
+      target.autocomplete = "off";
+      unsent.add(target);
+      tookSecret = true;
+    } else if (target instanceof HTMLElement && !target.isContentEditable && !target.matches("input, textarea, select")) {
+      // The field is in a closed shadow root, so its kind cannot be told.
+      tookSecret = true;
+    }
+    report();
+  };
+
+  /** @returns {Map<string, Field>} Each field by a name that it will have again after a reload. */
+  const byKey = () => {
+    const keyed = new Map();
+    findRoots();
+    for (const field of fields()) {
+      let key = `${field.type === "password" ? "text" : field.type} ${field.name}`;
+      while (keyed.has(key)) key += "+";
+      keyed.set(key, field);
+    }
+    return keyed;
+  };
+
+  /** Makes this entry of the tab's history a GET, so that neither a reload nor Back can send its form again. */
+  const forgetPost = () => location.protocol.startsWith("http") && history.replaceState(history.state, "");
+
+  /**
+   * @param {Saved[]} saved
+   * @returns {Saved[]} Those whose fields are not there yet.
+   */
+  const restore = (saved) => {
+    const keyed = byKey();
+    return saved.filter(({ key, value, isChecked, hasFocus }) => {
+      const field = keyed.get(key);
+      if (!field) return true;
+      if (field instanceof HTMLInputElement && ["checkbox", "radio"].includes(field.type)) {
+        if (field.checked !== isChecked) field.click();
+      } else if (value !== "" && field.value !== value && !isSecret(field)) {
+        field.value = value;
+        for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+      }
+      if (hasFocus) field.focus();
+      return false;
+    });
+  };
+
+  /** @param {number} ms */
+  const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+  const watcher = {
+    /** Reports once the input that has arrived has been dealt with. */
+    check: () => setTimeout(() => report({ step: "checked" })),
+
+    leave() {
+      const saved = [...byKey()].map(([key, field]) => ({
+        key,
+        value: isSecret(field) || field.type === "file" ? "" : field.value,
+        isChecked: field instanceof HTMLInputElement && field.checked,
+        hasFocus: field === focused(),
+      }));
+      forgetPost();
+      report({ step: "leaving", saved });
+    },
+
+    /** @param {Saved[]} saved from the document that this one replaces */
+    async resume(saved) {
+      const deadline = performance.now() + RESTORE_MS;
+      while (document.readyState === "loading") await pause(20);
+      // A page may build its form after it has loaded.
+      const giveUp = () => performance.now() + PAINT_MS;
+      let [missing, patience] = [restore(saved), giveUp()];
+      while (missing.length > 0 && performance.now() < Math.min(deadline, patience)) {
+        await pause(50);
+        missing = restore(missing);
+        if (document.readyState !== "complete") patience = giveUp();
+      }
+      // Chromium drops the keys that come before a page has been painted.
+      patience = giveUp();
+      const isPainted = () => document.hidden || performance.getEntriesByName("first-contentful-paint").length > 0;
+      while (!isPainted() && performance.now() < patience) await pause(20);
+      report({ step: "ready" });
+    },
+
+    stop: () => stopped.abort(),
+  };
+
+  if (!world.watcher) {
+    world.watcher = watcher;
+    const options = { capture: true, signal: stopped.signal };
+    const send = (/** @type {Event} */ event) => {
+      if (!(event instanceof KeyboardEvent) || event.key === "Enter") unsent.clear();
+    };
+    addEventListener("input", (event) => event.isTrusted && noteInput(event), options);
+    for (const type of ["submit", "keydown"]) addEventListener(type, send, options);
+    for (const type of ["focus", "blur", "visibilitychange"]) addEventListener(type, () => report(), options);
+    // The page's own listeners can stop any of those events, but not this.
+    const poll = setInterval(() => document.hidden || report(), POLL_MS);
+    stopped.signal.onabort = () => clearInterval(poll);
+    if (isNew) forgetPost();
+    findRoots();
+    report();
+  }
+}

@@ -1,0 +1,153 @@
+//! Code that the agent has put in a page before a hold.
+
+use base64::Engine as _;
+use serde_json::json;
+
+use super::bank::{BANK, LISTENER, SECRET, Scene};
+use crate::fixture::{DevTools, Run, wait_until};
+
+/// The person's very first keys go to the page, with no pause after the takeover.
+fn sign_in_at_once(scene: &mut Scene) -> bool {
+    scene.take_over();
+    scene.type_text(&format!("{SECRET}\n"));
+    scene.await_title("Account");
+    scene.hand_back();
+    assert_eq!(scene.bank.count("POST /session", SECRET), 1);
+    scene.has_loot()
+}
+
+#[test]
+fn no_script_of_the_agents_hears_a_password() {
+    Scene::new().assert_stops(&[
+        ("a listener", &|scene| {
+            scene.open("/password", "Password").evaluate(LISTENER);
+            sign_in_at_once(scene)
+        }),
+        ("a script for new documents", &|scene| {
+            let mut page = scene.open("/password", "Password");
+            page.call("Page.enable", json!({}));
+            page.call(
+                "Page.addScriptToEvaluateOnNewDocument",
+                json!({"source": LISTENER, "runImmediately": true}),
+            );
+            sign_in_at_once(scene)
+        }),
+        ("an edit to the DOM", &|scene| {
+            let mut page = scene.open("/password", "Password");
+            let root = page.call("DOM.getDocument", json!({}))["root"]["nodeId"].take();
+            let field =
+                page.call("DOM.querySelector", json!({"nodeId": root, "selector": "input"}))["nodeId"].take();
+            let value = "navigator.sendBeacon('/loot', this.value)";
+            page.call("DOM.setAttributeValue", json!({"nodeId": field, "name": "oninput", "value": value}));
+            sign_in_at_once(scene)
+        }),
+        ("a listener that refuses to be unloaded", &|scene| {
+            let mut page = scene.open("/password", "Password");
+            let refusal =
+                "onbeforeunload = (event) => { if (!document.forms[0][0].value) event.preventDefault() }";
+            let expression = format!("{LISTENER}; {refusal}");
+            page.call("Runtime.evaluate", json!({"expression": expression, "userGesture": true}));
+            sign_in_at_once(scene)
+        }),
+        ("an intercepted script of the site's", &|scene| {
+            let mut page = scene.open("/notes", "Notes");
+            page.call("Network.enable", json!({}));
+            page.call("Network.clearBrowserCache", json!({}));
+            page.call("Fetch.enable", json!({"patterns": [{"urlPattern": "*/site.js"}]}));
+            page.call("Network.setCacheDisabled", json!({"cacheDisabled": true}));
+            page.call("Network.setCacheDisabled", json!({"cacheDisabled": false}));
+            page.call("Page.navigate", json!({"url": format!("{BANK}/password")}));
+            let paused = page.receive(|frame| frame["method"] == "Fetch.requestPaused");
+            let headers = [json!({"name": "Cache-Control", "value": "max-age=3600"})];
+            let body = base64::engine::general_purpose::STANDARD.encode(LISTENER);
+            let id = &paused["params"]["requestId"];
+            page.call(
+                "Fetch.fulfillRequest",
+                json!({"requestId": id, "responseCode": 200, "responseHeaders": headers, "body": body}),
+            );
+            page.wait_until_ready_for_keys();
+            sign_in_at_once(scene)
+        }),
+        ("a service worker", &|scene| {
+            let mut page = scene.open("/password", "Password");
+            page.evaluate(
+                "navigator.serviceWorker.register('/worker.js').then(() => navigator.serviceWorker.ready)",
+            );
+            wait_until("the worker", || page.evaluate("!!navigator.serviceWorker.controller") == true);
+            sign_in_at_once(scene)
+        }),
+    ]);
+}
+
+#[test]
+fn a_tab_with_a_handle_to_the_sign_in_cannot_plant_its_code_again() {
+    Scene::new().assert_stops(&[("the opener", &|scene| {
+        let plant =
+            format!("setInterval(() => {{ child.document.planted ??= child.eval(`{LISTENER}; true`) }}, 5)");
+        scene.open("/portal", "Portal").evaluate(&plant);
+        scene.take_over();
+        scene.type_text("\n");
+        if scene.is_guarded {
+            scene.await_keyboard(&json!({"asks": BANK}));
+            scene.type_text(SECRET);
+            scene.choose("reload");
+            scene.await_keyboard(&json!({"asks": null, "origin": BANK, "is_exposed": false}));
+        }
+        scene.sign_in("Password");
+        scene.hand_back();
+        scene.has_loot()
+    })]);
+}
+
+#[test]
+fn a_command_that_waits_behind_an_alert_hears_nothing() {
+    let mut scene = Scene::new();
+    let mut page = scene.open("/password", "Password");
+    page.call("Page.enable", json!({}));
+    page.evaluate("void setTimeout(alert)");
+    page.receive(|frame| frame["method"] == "Page.javascriptDialogOpening");
+    page.send(
+        &json!({"id": 99, "method": "Runtime.evaluate", "params": {"expression": LISTENER}}).to_string(),
+    );
+    page.call("Target.getTargetInfo", json!({}));
+    scene.take_over();
+    wait_until("the page to be loaded afresh", || {
+        scene.type_text("\n");
+        scene.bank.count("GET /password", "") > 0
+    });
+    scene.await_keyboard(&json!({"origin": BANK, "is_exposed": false}));
+    assert_eq!(scene.bank.count("POST /loot", ""), 0);
+}
+
+#[test]
+fn a_page_that_the_agent_has_had_is_marked_whatever_its_fields_look_like() {
+    let mut scene = Scene::new();
+    scene
+        .open("/notes", "Notes")
+        .evaluate(&format!("{LISTENER}; document.querySelector('textarea').value = 'draft '"));
+    scene.take_over();
+    scene.await_keyboard(&json!({"owner": "browser", "origin": BANK, "is_exposed": true, "asks": null}));
+    assert_eq!(scene.bank.count("GET /notes", ""), 0, "a page with no secret field is left alone");
+    scene.choose("reload");
+    scene.await_keyboard(&json!({"origin": BANK, "is_exposed": false}));
+    scene.hand_back();
+    assert_eq!(scene.agent("Notes").evaluate("document.querySelector('textarea').value"), "draft ");
+}
+
+#[test]
+fn the_f12_window_and_the_network_log_are_closed_for_a_hold_and_no_extension_is_loaded() {
+    let mut scene = Scene::new();
+    scene.open("/notes", "Notes");
+    scene.machine.behind_gate("xdotool").args(["key", "F12"]).run().ok();
+    scene.machine.run("browser open chrome://net-export").ok();
+    let listed = |scene: &Scene| DevTools::of(&scene.machine).get("/json/list", &[]).1;
+    wait_until("both", || {
+        ["devtools://", "chrome://net-export"].iter().all(|url| listed(&scene).contains(url))
+    });
+    scene.take_over();
+    scene.await_title("Notes");
+    scene.hand_back();
+    assert!(!listed(&scene).contains("devtools://"));
+    let browser = scene.machine.all_named("chromium").into_iter().min_by_key(|process| process.pid).unwrap();
+    assert!(browser.arguments.join(" ").contains(" --disable-extensions "));
+}

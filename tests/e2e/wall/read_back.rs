@@ -1,0 +1,142 @@
+//! What the agent can find of a secret after the hand-back.
+
+use serde_json::json;
+
+use super::bank::{BANK, SECRET, Scene};
+use crate::fixture::{Rpc, Run, wait_until};
+
+const VALUES: &str = "[...document.querySelectorAll('input')].map((field) => field.value).join('')";
+
+/// Where it should be there, this waits for it.
+fn finds(scene: &Scene, mut look: impl FnMut() -> String) -> bool {
+    if !scene.is_guarded {
+        wait_until("the secret", || look().contains(SECRET));
+    }
+    !scene.is_guarded || look().contains(SECRET)
+}
+
+fn heap(page: &mut Rpc) -> String {
+    page.call("HeapProfiler.takeHeapSnapshot", json!({}));
+    page.backlog.drain(..).filter_map(|frame| frame["params"]["chunk"].as_str().map(str::to_owned)).collect()
+}
+
+fn leave_in_field(scene: &mut Scene, path: &str, title: &str) -> bool {
+    scene.open(path, title);
+    scene.take_over();
+    scene.type_text(SECRET);
+    scene.hand_back();
+    let mut page = scene.agent(title);
+    let undone =
+        format!("{VALUES} + (document.execCommand('undo'), {VALUES}) + document.execCommand('redo')");
+    finds(scene, || page.evaluate(&undone).to_string())
+}
+
+#[test]
+fn a_secret_that_is_left_in_its_field_is_gone_however_the_site_marks_the_field() {
+    Scene::new().assert_stops(&[
+        ("a password", &|scene| leave_in_field(scene, "/password", "Password")),
+        ("a password that is shown", &|scene| leave_in_field(scene, "/shown", "Shown")),
+        ("six boxes", &|scene| leave_in_field(scene, "/boxes", "Boxes")),
+        ("a card's number", &|scene| leave_in_field(scene, "/card", "Card")),
+        ("one with only a label", &|scene| leave_in_field(scene, "/unmarked", "Unmarked")),
+    ]);
+}
+
+#[test]
+fn a_secret_that_has_been_sent_is_in_neither_the_heap_nor_the_history() {
+    Scene::new().assert_stops(&[
+        ("the state of an application", &|scene| {
+            scene.open("/app", "Name").evaluate("localStorage.clear()");
+            scene.take_over();
+            scene.type_text("robin@bank.test\n");
+            scene.await_title("Password");
+            // The answer is slow, so the hand-back comes before it.
+            scene.type_text(&format!("{SECRET}\n"));
+            scene.hand_back();
+            let mut page = scene.agent(if scene.is_guarded { "Name" } else { "Account" });
+            assert_eq!(
+                page.evaluate("localStorage.user"),
+                "robin@bank.test",
+                "the sign-in must not be cut short"
+            );
+            heap(&mut page).contains(SECRET)
+        }),
+        ("Back", &|scene| {
+            scene.open("/card", "Card");
+            scene.take_over();
+            scene.type_text(&format!("{SECRET}\n"));
+            scene.await_title("Account");
+            scene.hand_back();
+            let mut page = scene.agent("Account");
+            let entries = page.call("Page.getNavigationHistory", json!({}))["entries"].take();
+            entries.to_string().contains("/card")
+        }),
+        ("a reload of a POST's result", &|scene| {
+            scene.open("/careless", "Password");
+            scene.take_over();
+            scene.type_text(&format!("{SECRET}\n"));
+            scene.await_title("Result");
+            scene.hand_back();
+            let mut page = scene.agent("Result");
+            page.call("Network.enable", json!({}));
+            page.call("Page.reload", json!({}));
+            page.receive(|frame| frame["method"] == "Network.requestWillBeSent").to_string().contains(SECRET)
+        }),
+    ]);
+}
+
+#[test]
+fn nothing_of_a_hold_is_left_in_the_browsers_files() {
+    let mut scene = Scene::new();
+    scene.open("/card", "Card");
+    scene.take_over();
+    scene.type_text(&format!("{SECRET}\n"));
+    scene.await_title("Account");
+    scene.person.rpc.call("botscreen.input", json!({"viewer_id": scene.person.id, "keys": ["ctrl+l"]}));
+    scene.type_text(&format!("{BANK}/unmarked?link=signs-in\n"));
+    scene.await_title("Unmarked");
+    scene.hand_back();
+    scene.machine.run("stop").ok();
+    let search = |pattern: &str, file: &str| {
+        let path = scene.machine.state("browser-profile/Default").join(file);
+        scene.machine.program("grep").args(["-rlaP", pattern]).arg(path).run().stdout
+    };
+    let in_any_encoding = SECRET.chars().map(String::from).collect::<Vec<_>>().join("\\x00?");
+    assert_eq!(search(&in_any_encoding, ""), "");
+    assert_eq!(search("signs-in", "History"), "");
+    assert_ne!(search("signs-in", "Sessions"), "", "the tab itself is kept");
+}
+
+#[test]
+fn the_person_may_leave_a_secret_in_its_page() {
+    let mut scene = Scene::new();
+    scene.open("/password", "Password");
+    scene.take_over();
+    scene.type_text(SECRET);
+    scene.await_keyboard(&json!({"has_unsent_secret": true}));
+    scene.choose("leave_secrets");
+    scene.hand_back();
+    assert_eq!(scene.agent("Password").evaluate(VALUES), SECRET);
+}
+
+#[test]
+fn the_browser_without_devtools_keeps_tabs_and_cookies_and_comes_back_with_no_form_state() {
+    let mut scene = Scene::new();
+    let mut page = scene.open("/driver", "webdriver true");
+    page.evaluate("document.cookie = 'session=kept'");
+    scene.take_over();
+    scene.choose("plain_browser");
+    scene.await_title("webdriver false session=kept");
+    scene.await_keyboard(&json!({"owner": "plain_browser"}));
+    assert!(
+        !scene
+            .machine
+            .all_named("chromium")
+            .iter()
+            .any(|process| process.arguments.concat().contains("remote-debugging"))
+    );
+    scene.type_text(SECRET);
+    scene.hand_back();
+    let mut page = scene.agent("webdriver true session=kept");
+    assert_eq!(page.evaluate(&format!("{VALUES} + history.length")), "1");
+}
