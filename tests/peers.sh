@@ -3,7 +3,7 @@
 
 need_packages \
   tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 \
-  x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core chromium novnc \
+  x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core bubblewrap chromium novnc \
   chromium-driver curl debian-archive-keyring iproute2 mmdebstrap nodejs python3-venv sudo xclip xdotool \
   fonts-noto-color-emoji fonts-wqy-microhei zbar-tools libnss-wrapper strace
 

@@ -212,11 +212,10 @@ pub(super) enum Role {
     Guest {
         #[arg(long)]
         announce: bool,
-        #[arg(long)]
-        webgl: bool,
     },
-    DockIcon {
-        keeper: i32,
+    Confine {
+        #[arg(last = true)]
+        command: Vec<OsString>,
     },
 }
 

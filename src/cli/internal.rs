@@ -6,7 +6,7 @@ use clap::CommandFactory as _;
 
 use super::arguments::{Arguments, Role};
 use super::output::say;
-use crate::guest::{exec, keeper, service};
+use crate::guest::{confine, exec, keeper, service};
 use crate::os::process;
 use crate::place::{sandbox, tether};
 use crate::state::ControlDir;
@@ -16,9 +16,9 @@ pub(super) fn run(role: Role) -> anyhow::Result<ExitCode> {
     process::set_name(c"botscreen")?;
     match role {
         Role::Keeper => keeper::run(),
-        Role::Guest { announce, webgl } => service::run(announce, webgl)?,
+        Role::Guest { announce } => service::run(announce)?,
         Role::Adopt => service::run_adopted()?,
-        Role::DockIcon { keeper } => keeper::press_dock_icon(keeper)?,
+        Role::Confine { command } => match confine::enter(&command)? {},
         Role::Exec { folder, command } => {
             return Ok(exec::become_program(&ControlDir::at(folder), &command)?.into());
         }

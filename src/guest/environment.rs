@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::DisplayNumber;
+use super::runtime_dir::RuntimeDir;
 use crate::guest::browser::{self, Browser};
 use crate::os::{self, file};
 use crate::state::ControlDir;
@@ -14,9 +15,6 @@ pub(crate) const MARKER: &str = "BOTSCREEN_SCREEN";
 
 /// The same for the programs of `exec`, which end with the screen but outlive a crash of its desktop.
 pub(super) const EXEC_MARKER: &str = "BOTSCREEN_EXEC";
-
-/// How the address of a screen's D-Bus begins.
-pub(super) const BUS_PREFIX: &str = "unix:path=/tmp/botscreen-bus-";
 
 const INHERITED: [&str; 14] = [
     "HOME",
@@ -150,15 +148,8 @@ impl Published {
             .collect()
     }
 
-    /// A bus that was killed leaves its socket behind.
-    pub(super) fn remove_bus_socket(&self) {
-        let address = self.variables.get("DBUS_SESSION_BUS_ADDRESS");
-        let is_ours = |address: &&String| {
-            address.strip_prefix(BUS_PREFIX).is_some_and(|name| hex::decode(name).is_ok())
-        };
-        if let Some((_, path)) = address.filter(is_ours).and_then(|address| address.split_once('=')) {
-            file::remove(path.as_ref());
-        }
+    pub(super) fn runtime_dir(&self) -> Option<RuntimeDir> {
+        RuntimeDir::of_bus(self.variables.get("DBUS_SESSION_BUS_ADDRESS")?)
     }
 
     pub(crate) fn save(&self, state: &ControlDir) -> os::Result<()> {

@@ -3,6 +3,7 @@
 
 mod account;
 pub(crate) mod browser;
+pub(crate) mod confine;
 mod connection;
 mod display;
 mod environment;
@@ -15,6 +16,7 @@ mod owner;
 mod parts;
 mod process_list;
 pub(crate) mod processes;
+mod runtime_dir;
 pub(crate) mod service;
 mod x11;
 mod xauthority;

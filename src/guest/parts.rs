@@ -4,12 +4,21 @@ use std::fmt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{DisplayNumber, display};
+use super::confine::{Policies, Policy};
+use super::runtime_dir::RuntimeDir;
+use super::{DisplayNumber, browser, display};
 use crate::hermes::Geometry;
 use crate::os::file::MAX_SOCKET_PATH;
 use crate::os::sys::{self, Spawn};
 use crate::rfb::MAX_CLIPBOARD;
 use crate::state::ControlDir;
+
+/// Added to the OOM score of everything on the desktop, so that the kernel takes Xvnc and the
+/// keeper last. Chromium raises its tabs further, to 300 and up.
+pub(super) const OOM_BIAS: i32 = 100;
+
+/// The variable that carries the browser's options to the guest.
+pub(super) const GUEST_ORDERS: &str = "BOTSCREEN_BROWSER";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Part {
@@ -44,8 +53,18 @@ impl Part {
         }
     }
 
+    pub(super) fn policy(self, setting: &Setting) -> Option<&Policy> {
+        let policies = setting.policies.as_ref()?;
+        match self {
+            Self::XServer | Self::Guest => None,
+            Self::WindowManager => Some(&policies.window_manager),
+            Self::Bus | Self::Settings | Self::Desktop | Self::Panel => Some(&policies.desktop),
+        }
+    }
+
     pub(super) fn command(self, setting: &Setting) -> Command {
-        let mut command = Command::new(self.program());
+        let policy = self.policy(setting);
+        let mut command = Policy::command(policy, self.program());
         match self {
             Self::XServer => xvnc_arguments(&mut command, setting).announce_with_sigusr1(),
             Self::Bus => command.args([
@@ -54,17 +73,17 @@ impl Part {
                 "--nopidfile",
                 "--print-address",
                 "--address",
-                &setting.bus,
+                &setting.runtime.bus_address(),
             ]),
             Self::Settings => command.arg("--sm-client-disable"),
             Self::WindowManager => command.args(["--sm-client-disable", "--compositor=off", "--replace"]),
             Self::Desktop | Self::Panel => command.args(["--sm-client-disable", "--disable-wm-check"]),
             Self::Guest => {
                 command = sys::ourselves("guest");
-                command.args(setting.webgl.then_some("--webgl"))
+                command.env(GUEST_ORDERS, serde_json::to_string(&setting.browser).unwrap_or_default())
             }
         };
-        if Self::XFCE.contains(&self) {
+        if Self::XFCE.contains(&self) && policy.is_none() {
             // What the person opens from the dock or the menu starts in their home.
             command.current_dir(std::env::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
         }
@@ -94,9 +113,11 @@ pub(super) struct Setting {
     pub(super) state: ControlDir,
     pub(super) profile: String,
     pub(super) geometry: Geometry,
-    pub(super) webgl: bool,
+    pub(super) browser: browser::Options,
+    /// Unset if the screen is not confined.
+    pub(super) policies: Option<Policies>,
     pub(super) display: DisplayNumber,
-    pub(super) bus: String,
+    pub(super) runtime: RuntimeDir,
     pub(super) hides_folder: bool,
 }
 
@@ -129,7 +150,7 @@ fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Co
         // Never blank, and never reset when the last client leaves.
         .args(["-s", "0", "-noreset"])
         // GLX loads Mesa, which is most of what a plain Xvnc takes.
-        .args([if setting.webgl { "+extension" } else { "-extension" }, "GLX"])
+        .args([if setting.browser.webgl { "+extension" } else { "-extension" }, "GLX"])
         // The `Input` log would name each typed character that is not on the US keyboard.
         .args(["-Log", "*:stderr:0,Input::0"])
         // Otherwise glibc keeps the memory of a full-screen pixmap that has been freed.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use super::confine::BUBBLEWRAP;
 use super::environment::Published;
+use super::runtime_dir::RuntimeDir;
 use super::{DisplayNumber, ProcessList, Scope};
 use crate::guest::browser;
 use crate::os::file;
@@ -44,14 +46,18 @@ pub(super) fn kill_all(state: &ControlDir) {
 /// Ends every process of the screen but the caller. The browser goes first and the X server last,
 /// so that logins and settings get saved.
 pub(crate) fn end_all(state: &ControlDir, leader: Option<&Process>, scope: Scope) {
-    let is_x_server = |process: &Process| process.arguments().iter().any(|word| word == "-rfbunixpath");
+    // Bubblewrap would take its program with it.
+    let goes_last = |process: &Process| {
+        process.arguments().iter().any(|word| word == "-rfbunixpath")
+            || process.stat().is_some_and(|stat| stat.comm == BUBBLEWRAP)
+    };
     let mut remaining = members(state, leader, scope);
     browser::close_among(&remaining, BROWSER_GRACE);
     for sweep in 0..SWEEPS {
         if remaining.is_empty() {
             break;
         }
-        let (server, programs): (Vec<_>, Vec<_>) = remaining.into_iter().partition(is_x_server);
+        let (server, programs): (Vec<_>, Vec<_>) = remaining.into_iter().partition(goes_last);
         // An interactive shell ignores SIGTERM. It expects a hang-up.
         for program in programs.iter().filter(|program| program.stat().is_some_and(|stat| stat.tty_nr != 0)) {
             program.signal(Signal::HUP);
@@ -67,13 +73,19 @@ pub(crate) fn end_all(state: &ControlDir, leader: Option<&Process>, scope: Scope
 
 /// Removes the files that say a screen runs. Call it only when none of its processes is left.
 pub(crate) fn unpublish(state: &ControlDir) {
-    let published = Published::load(state).inspect(Published::remove_bus_socket);
+    let published = Published::load(state);
+    published.as_ref().and_then(Published::runtime_dir).inspect(RuntimeDir::remove);
     if let Some(display) = published.map(|env| env.display).or_else(|| DisplayNumber::recorded(state)) {
         display.vacate();
     }
-    for path in
-        [state.env(), state.launcher_pid(), state.activity(), state.rfb_socket(), state.guest_socket()]
-    {
+    for path in [
+        state.env(),
+        state.launcher_pid(),
+        state.activity(),
+        state.rfb_socket(),
+        state.guest_socket(),
+        state.broker_socket(),
+    ] {
         file::remove(&path);
     }
 }

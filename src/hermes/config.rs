@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::section::{Section, switch};
 use super::{Document, Geometry, Placement, SshTerminal, terminal};
 use crate::os;
@@ -27,6 +29,10 @@ pub(crate) struct Config {
     /// GLX, and software WebGL in the browser.
     pub(crate) webgl: bool,
     pub(crate) auto_start: bool,
+    pub(crate) confine: bool,
+    pub(crate) share: Vec<Share>,
+    /// The folders of the browser's extensions.
+    pub(crate) extensions: Vec<PathBuf>,
     /// Zero turns the check off.
     pub(crate) min_free_memory_mb: u64,
     pub(crate) idle_stop: Option<Duration>,
@@ -35,6 +41,28 @@ pub(crate) struct Config {
     /// Keys of `bot_desktop` that have no effect: typos, lines that lack their indentation, or settings of a
     /// newer Hermes.
     pub(crate) unknown_keys: Vec<String>,
+}
+
+/// A folder of the user's that confined programs see too.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Share {
+    pub(crate) path: PathBuf,
+    pub(crate) is_writable: bool,
+}
+
+impl Share {
+    fn parse(text: &str) -> Option<Self> {
+        let (path, is_writable) =
+            match text.trim().rsplit_once(':').map(|(path, mode)| (path, mode.trim().to_lowercase())) {
+                Some((path, mode)) if mode == "rw" || mode == "ro" => (path, mode == "rw"),
+                _ => (text, false),
+            };
+        Some(Self { path: absolute(path)?, is_writable })
+    }
+}
+
+fn absolute(text: &str) -> Option<PathBuf> {
+    Some(os::typed_path(text)).filter(|path| path.is_absolute())
 }
 
 /// How a person is reached when the bot asks for help.
@@ -52,6 +80,9 @@ impl Default for Config {
             geometry: Geometry::default(),
             webgl: false,
             auto_start: false,
+            confine: true,
+            share: Vec::new(),
+            extensions: Vec::new(),
             min_free_memory_mb: 1536,
             idle_stop: Some(Duration::from_mins(30)),
             placement: Placement::Host,
@@ -102,6 +133,13 @@ impl Config {
             geometry: ours.take("geometry", Geometry::ACCEPTED, Geometry::parse)?.unwrap_or(default.geometry),
             webgl: ours.take("webgl", "true or false", switch)?.unwrap_or(default.webgl),
             auto_start: ours.take("auto_start", "true or false", switch)?.unwrap_or(default.auto_start),
+            confine: ours.take("confine", "true or false", switch)?.unwrap_or(default.confine),
+            share: ours.take_each(
+                "share",
+                "a list of absolute paths, each with `:rw` after it if it is writable",
+                Share::parse,
+            )?,
+            extensions: ours.take_each("extensions", "a list of absolute paths", absolute)?,
             min_free_memory_mb: ours
                 .take("min_free_memory_mb", "a number of megabytes, or 0 for no check", megabytes)?
                 .unwrap_or(default.min_free_memory_mb),

@@ -24,7 +24,7 @@ mod terminal;
 mod variables;
 pub(crate) mod yaml;
 
-pub(crate) use config::{Config, ConfigError};
+pub(crate) use config::{Config, ConfigError, Share};
 pub(crate) use document::Document;
 pub(crate) use edit::{ConfigFile, Edit, EditError};
 pub(crate) use geometry::Geometry;

@@ -97,6 +97,22 @@ impl<'a> Section<'a> {
         texts.ok_or_else(|| self.refuse(key, &node, "a list of texts"))
     }
 
+    /// Like [`Self::take_list`], for items that have to be parsed.
+    pub(super) fn take_each<T>(
+        &mut self,
+        key: &str,
+        accepted: &'static str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Vec<T>, ConfigError> {
+        let node = self.remove(key);
+        let value = |item: &Node| {
+            item.text()
+                .and_then(|text| parse(&self.variables.expand(text)))
+                .ok_or_else(|| self.refuse(key, item, accepted))
+        };
+        node.items().iter().map(value).collect()
+    }
+
     pub(super) fn take_map(&mut self, key: &str) -> Result<BTreeMap<String, String>, ConfigError> {
         let section = self.section(key)?;
         let text = |(name, node): (&String, &Node)| match node {

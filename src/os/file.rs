@@ -74,7 +74,9 @@ pub(crate) fn peek(path: &Path) -> Option<String> {
 /// mix. Writers of one path must exclude each other.
 pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let draft = path.with_added_extension("tmp");
-    let written = private().truncate(true).open(&draft).and_then(|mut file| {
+    // One that is there may be a link or a FIFO of the bot's.
+    remove(&draft);
+    let written = private().create_new(true).open(&draft).and_then(|mut file| {
         file.write_all(content.as_ref())?;
         fs::rename(&draft, path)
     });
@@ -101,6 +103,24 @@ pub(crate) fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         io::Result::Ok(draft.persist(&path)?)
     };
     write().map(drop).step("write", &path)
+}
+
+/// Puts a new FIFO in a path's place, and opens it so that it never ends and never blocks.
+pub(crate) fn make_fifo(path: &Path) -> Result<File> {
+    remove(path);
+    nix::unistd::mkfifo(path, nix::sys::stat::Mode::from_bits_truncate(0o600)).step("create", path)?;
+    let flags = nix::libc::O_NONBLOCK | nix::libc::O_NOFOLLOW;
+    OpenOptions::new().read(true).write(true).custom_flags(flags).open(path).step("open", path)
+}
+
+/// Opens a file in a folder that the bot can write to, unless it is a link or not a plain file.
+pub(crate) fn open_plain(path: &Path) -> Result<File> {
+    let opened =
+        OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOFOLLOW).open(path);
+    let check = |file: File| {
+        if file.metadata()?.is_file() { Ok(file) } else { Err(io::ErrorKind::InvalidInput.into()) }
+    };
+    opened.and_then(check).step("open", path)
 }
 
 /// Removes a file that may be gone already.

@@ -3,10 +3,13 @@
 
 pub(crate) mod daemon;
 pub(crate) mod file;
+pub(crate) mod foreign_socket;
+pub(crate) mod landlock;
 pub(crate) mod memory;
 pub(crate) mod net;
 pub(crate) mod process;
 pub(crate) mod record_lock;
+pub(crate) mod seccomp;
 pub(crate) mod signals;
 pub(crate) mod stdio;
 pub(crate) mod sys;

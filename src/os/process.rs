@@ -140,6 +140,17 @@ pub(crate) fn table() -> impl Iterator<Item = (Stat, HashMap<OsString, OsString>
     entries.filter_map(|entry| Some((entry.stat().ok()?, entry.environ().unwrap_or_default())))
 }
 
+/// The process of a thread, and how many seccomp filters the thread is under.
+pub(crate) fn of_thread(thread: i32) -> Option<(i32, usize)> {
+    let status = std::fs::read(format!("/proc/{thread}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let field = |name: &str| status.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
+    Some((
+        field("Tgid:")?.parse().ok()?,
+        field("Seccomp_filters:").and_then(|count| count.parse().ok()).unwrap_or(0),
+    ))
+}
+
 /// A descriptor that is readable once a child has ended, as it may have already.
 pub(crate) fn exit_of(child: &Child) -> io::Result<OwnedFd> {
     Ok(pidfd_open(Pid::from_child(child), PidfdFlags::empty())?)
@@ -148,6 +159,13 @@ pub(crate) fn exit_of(child: &Child) -> io::Result<OwnedFd> {
 /// Signals the process group that a child leads. Call it before the child is reaped, while the pid is its own.
 pub(crate) fn signal_group(child: &Child, signal: Signal) {
     rustix::process::kill_process_group(Pid::from_child(child), signal).ok();
+}
+
+/// Like [`signal_group`], for a child of the runtime's.
+pub(crate) fn kill_group(child: &tokio::process::Child) {
+    if let Some(leader) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())) {
+        rustix::process::kill_process_group(leader, Signal::KILL).ok();
+    }
 }
 
 /// Makes orphaned descendants our children, and not those of init.

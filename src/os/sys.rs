@@ -1,7 +1,7 @@
-//! Calls that have no safe form, mostly what a child does between `fork` and `exec`. All of the
-//! crate's `unsafe` is here.
+//! Calls that have no safe form, mostly what a child does between `fork` and `exec`. The crate's only
+//! other `unsafe` is in `seccomp`.
 
-#![expect(unsafe_code, reason = "this is the one module for it")]
+#![expect(unsafe_code, reason = "this is the module for it")]
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd as _, OwnedFd};

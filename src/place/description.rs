@@ -7,6 +7,7 @@ use super::sandbox::SandboxRecord;
 use super::sandbox::docker::{self, ImageSwitch};
 use super::{PlaceError, is_tethered};
 use crate::guest::browser::Browser;
+use crate::guest::confine::Method;
 use crate::guest::keeper::Record;
 use crate::guest::{self, Owner, Presence, State};
 use crate::hermes::{Config, ConfigError, Placement, Profile, Terminal};
@@ -34,6 +35,8 @@ pub(crate) struct Description {
     pub(crate) socket: Option<PathBuf>,
     pub(crate) browser: Option<PathBuf>,
     pub(crate) memory: Option<Memory>,
+    /// It is known only of a screen that runs.
+    pub(crate) confinement: Option<&'static str>,
 }
 
 pub(crate) fn describe(
@@ -92,6 +95,11 @@ fn of_host(profile: &Profile, presence: &Presence, config: Result<Config, Config
         socket: presence.published.is_some().then(|| ControlDir::of(profile).rfb_socket()),
         browser: Browser::find(profile.home()).map(|browser| browser.executable),
         memory: budget.memory,
+        confinement: presence.published.is_some().then(|| {
+            Record::load(&ControlDir::of(profile))
+                .and_then(|record| record.confinement)
+                .map_or("none", Method::name)
+        }),
         ..Description::default()
     }
 }

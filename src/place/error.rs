@@ -43,6 +43,8 @@ pub(crate) enum PlaceError {
     #[error(transparent)]
     LowMemory(#[from] budget::LowMemory),
     #[error(transparent)]
+    Unconfined(#[from] crate::guest::confine::Unavailable),
+    #[error(transparent)]
     Launch(#[from] LaunchError),
     #[error(transparent)]
     Call(#[from] CallError),

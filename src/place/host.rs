@@ -8,6 +8,7 @@ use std::io::Write;
 use super::budget::Budget;
 use super::{Place, PlaceError, Result};
 use crate::guest::browser::{Browser, endpoint};
+use crate::guest::confine::Confinement;
 use crate::guest::keeper::{IdleStop, Orders};
 use crate::guest::{self, CallError, Connection, ProcessList, Published, exec, lifecycle, service};
 use crate::hermes::{Config, Placement, Profile};
@@ -51,6 +52,11 @@ impl<'a> Host<'a> {
             profile: self.profile.name().to_owned(),
             geometry: config.geometry,
             webgl: config.webgl,
+            extensions: config.extensions.clone(),
+            confinement: config
+                .confine
+                .then(|| Confinement::new(self.profile, config.share.clone()))
+                .transpose()?,
             devtools_port: endpoint::port(self.profile)?,
             idle_stop: Some(IdleStop { after: config.idle_stop }),
             browser_data: None,

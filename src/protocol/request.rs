@@ -48,8 +48,6 @@ pub(crate) enum Request {
     },
     /// Brings the browser forward, with a URL in a new tab.
     OpenUrl(Option<String>),
-    /// Brings the browser forward for the dock's icon, whoever holds the lease.
-    ShowBrowser,
     /// Asks who would get the next key.
     Keyboard,
     Choose(Choice),
@@ -132,8 +130,7 @@ impl Request {
             Self::Thumbnail => Access::Onlooker,
             Self::AskForHelp { .. } => Access::AgentAtAnyTime,
             Self::TakeOver { .. } | Self::HandBack => Access::Person,
-            Self::ShowBrowser
-            | Self::FollowLease
+            Self::FollowLease
             | Self::Ping
             | Self::Release { .. }
             | Self::Start { .. }
@@ -160,7 +157,6 @@ impl Request {
             Self::Type(_) => "type text",
             Self::Wait { seconds } => return format!("wait {seconds} s"),
             Self::OpenUrl(_) => "open a URL",
-            Self::ShowBrowser => "show the browser",
             Self::AdmitExec | Self::Exec(_) => "run a program",
             Self::Keyboard => "ask who has the keyboard",
             Self::Choose(choice) => return format!("choose {choice:?}"),

@@ -10,6 +10,7 @@ use super::{Screen, Status, novnc};
 use crate::finding::Finding;
 use crate::finding::Verdict::{self, Fine, Problem, Warning};
 use crate::guest::browser::{Browser, Occupant, endpoint};
+use crate::guest::confine::Method;
 use crate::guest::keeper::StopCause;
 use crate::guest::{self, Presence, Scope, State, processes};
 use crate::hermes::Config;
@@ -36,6 +37,10 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
         ("DevTools", devtools(screen)),
         ("Hermes", hermes(screen)),
         ("config", Some(settings(screen, config.as_ref()))),
+        (
+            "confinement",
+            on_host(&|| Some(confinement(config.as_ref().unwrap_or(&Config::default()), &status))),
+        ),
         ("sandbox", sandbox(&status)),
         ("memory", on_host(&|| Some(memory(config.as_ref().unwrap_or(&Config::default()))))),
         ("inotify", inotify()),
@@ -155,6 +160,24 @@ fn settings(screen: &Screen, config: Result<&Config, &crate::hermes::ConfigError
         }
         Ok(_) if file.exists() => Fine(file.display().to_string()),
         Ok(_) => Fine("no config.yaml, so the defaults apply".to_owned()),
+    }
+}
+
+fn confinement(config: &Config, status: &Status) -> Verdict {
+    let open =
+        || "none, so the bot has all of this user's files, and a way round a private takeover".to_owned();
+    let missing = config.share.iter().find(|share| !share.path.exists());
+    match (config.confine.then(Method::find), missing) {
+        (None, _) => Warning(open(), "Remove `confine: false` from config.yaml.".to_owned()),
+        (Some(Err(error)), _) => Problem(error.to_string(), "See docs/security.md.".to_owned()),
+        _ if status.confinement == Some("none") => {
+            Warning(open(), "Run `botscreen stop`, then `botscreen start`.".to_owned())
+        }
+        (_, Some(share)) => Warning(
+            format!("bot_desktop.share names {}, which does not exist", share.path.display()),
+            "Make that folder, or correct config.yaml.".to_owned(),
+        ),
+        (Some(Ok(method)), None) => Fine(status.confinement.unwrap_or(method.name()).to_owned()),
     }
 }
 

@@ -35,6 +35,7 @@ pub(crate) struct Status {
 
     // The rest is not in Hermes's contract.
     pub(crate) state: State,
+    pub(crate) confinement: Option<&'static str>,
     blocker_kind: Option<BlockerKind>,
     pub(crate) last_stop: Option<Stop>,
     pub(crate) needs_you: Option<Help>,
@@ -79,6 +80,7 @@ impl Screen {
             socket,
             browser,
             memory,
+            confinement,
         } = place::describe(&self.profile, &presence, config);
         let state = if is_detached { State::Unreachable } else { presence.state };
         Status {
@@ -98,6 +100,7 @@ impl Screen {
             blocker: blocker.map(|error| error.to_string()),
             memory_available_mb: memory.map(|memory| memory.available_mb),
             memory_limit_mb: memory.map(|memory| memory.limit_mb),
+            confinement: backend.is_some().then_some("sandbox").or(confinement),
             placement: backend.map_or_else(|| "gateway".to_owned(), |backend| format!("terminal:{backend}")),
             image_switch,
             needs_you: Help::pending(&self.state, &lease),

@@ -49,6 +49,8 @@ impl ControlDir {
         guest_socket: "guest.sock",
         guest_record: "guest.json",
         server_xauthority: "Xauthority.server",
+        broker_socket: "broker.sock",
+        trusted_home: "browser-home",
         exec_lock: "exec.lock",
         tether_lock: "tether.lock",
         tether_socket: "tether.sock",

@@ -1,4 +1,4 @@
-//! The files that a desktop's programs need. Their names are Hermes's. This type does not lead to the control files.
+//! The files that a desktop's programs need. This type does not lead to the control files.
 
 use std::path::PathBuf;
 
@@ -13,6 +13,15 @@ impl DesktopDir {
     /// Xfce's settings.
     pub(crate) fn xdg(&self) -> PathBuf {
         self.0.join("xdg")
+    }
+
+    /// The home of the desktop's programs, when they are confined.
+    pub(crate) fn home(&self) -> PathBuf {
+        self.0.join("home")
+    }
+
+    pub(crate) fn downloads(&self) -> PathBuf {
+        self.0.join("Downloads")
     }
 
     pub(crate) fn browser_profile(&self) -> PathBuf {

@@ -44,7 +44,7 @@ fn a_person_starts_watches_takes_over_types_into_a_terminal_and_hands_back() {
             .contains("Terminal")
     });
     page.type_text("echo Hello, $((6 * 7)) | tee greeting\n");
-    wait_until("the command to run", || machine.read("/tmp/home/greeting") == "Hello, 42\n");
+    wait_until("the command to run", || machine.read(machine.state("home/greeting")) == "Hello, 42\n");
     page.shoot("in-control");
 
     page.press("Hand back");

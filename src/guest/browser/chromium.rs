@@ -15,7 +15,8 @@ use tokio::process::{Child, ChildStderr};
 use tokio::task::JoinHandle;
 
 use super::{Browser, preferences};
-use crate::os::process::{Process, Signal};
+use crate::guest::confine::{BUBBLEWRAP, Policy};
+use crate::os::process::{self, Process, Signal};
 use crate::os::sys::Spawn as _;
 use crate::os::{self, Step};
 
@@ -59,11 +60,13 @@ pub(crate) enum LaunchError {
 }
 
 /// How a screen runs its browser.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Options {
     pub(crate) webgl: bool,
     /// The folders of the extensions to load. No other is.
     pub(crate) extensions: Vec<PathBuf>,
+    /// Unset if the screen is not confined.
+    pub(crate) policy: Option<Policy>,
 }
 
 /// The command line of a browser that has answered.
@@ -82,7 +85,11 @@ impl Recipe {
         let extensions: Vec<_> =
             self.options.extensions.iter().map(|folder| folder.to_string_lossy()).collect();
 
-        let mut command = Command::new(&self.browser.executable);
+        let Browser { executable, data } = &self.browser;
+        let policy = self.options.policy.clone().map(|policy| {
+            policy.with_program(executable).with(self.options.extensions.clone(), [data.clone()])
+        });
+        let mut command = Policy::command(policy.as_ref(), executable);
         command
             .arg(data_flag)
             .args(FLAGS)
@@ -93,7 +100,11 @@ impl Recipe {
                 named => format!("--disable-extensions-except={named}"),
             })
             .args((!self.sandbox).then_some("--no-sandbox"))
-            .args((shared_memory < ENOUGH_SHARED_MEMORY).then_some("--disable-dev-shm-usage"))
+            .args(
+                (shared_memory < ENOUGH_SHARED_MEMORY
+                    || policy.as_ref().is_some_and(|policy| !policy.has_own_devices()))
+                .then_some("--disable-dev-shm-usage"),
+            )
             // Keep Chromium off the system bus: when that ends at shutdown, Chromium aborts and loses its newest cookies.
             .env("DBUS_SYSTEM_BUS_ADDRESS", "disabled:")
             .stdin(Stdio::null())
@@ -124,11 +135,15 @@ impl Chromium {
     pub(super) async fn launch(browser: &Browser, options: &Options) -> Result<(Self, Recipe), LaunchError> {
         preferences::complete(&browser.data)?;
         // Chromium never runs its sandbox as root.
-        let mut recipe =
-            Recipe { browser: browser.clone(), options: options.clone(), sandbox: !os::user::is_root() };
+        let mut recipe = Recipe {
+            browser: browser.clone(),
+            options: options.clone(),
+            sandbox: !os::user::is_root() || options.policy.as_ref().is_some_and(Policy::hides_root),
+        };
         let chromium = match Self::attempt(&recipe).await {
             Err(LaunchError::Died(words))
-                if recipe.sandbox && ["sandbox", "zygote"].iter().any(|sign| words.contains(sign)) =>
+                if recipe.sandbox
+                    && ["sandbox", "zygote", "credentials.cc"].iter().any(|sign| words.contains(sign)) =>
             {
                 tracing::warn!("Chromium's sandbox does not work here, so it runs without one");
                 recipe.sandbox = false;
@@ -148,7 +163,8 @@ impl Chromium {
         if let Ok(Some(_)) = tokio::time::timeout(START_LIMIT, greeting).await {
             return Ok(chromium);
         }
-        chromium.child.kill().await.ok();
+        process::kill_group(&chromium.child);
+        chromium.child.wait().await.ok();
         let words = tokio::time::timeout(Duration::from_secs(1), output).await.ok().and_then(Result::ok);
         Err(LaunchError::Died(
             words.filter(|words| !words.is_empty()).unwrap_or_else(|| "see `botscreen logs`".to_owned()),
@@ -181,7 +197,8 @@ impl Chromium {
         drop(commands);
         let drain = async { while let Ok(Some(_)) = messages.next_segment().await {} };
         if tokio::time::timeout(START_LIMIT, async { tokio::join!(child.wait(), drain) }).await.is_err() {
-            child.kill().await.ok();
+            process::kill_group(&child);
+            child.wait().await.ok();
         }
     }
 }
@@ -212,7 +229,7 @@ pub(crate) fn close_among(processes: &[Process], grace: Duration) {
             process.signal(Signal::TERM);
         } else if line.contains("--user-data-dir=") && !line.contains("--type=") {
             // A Chromium that Hermes's launcher started has no pipe to close. SIGINT saves its cookies too.
-            if !line.contains(PIPE_FLAG) {
+            if !line.contains(PIPE_FLAG) && !line.starts_with(BUBBLEWRAP) {
                 process.signal(Signal::INT);
             }
             browsers.push(process.pid());

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::plan::START_LIMIT;
+use crate::guest::confine::Confinement;
 use crate::guest::environment::{self, MARKER};
 use crate::guest::{State, browser};
 use crate::hermes::Geometry;
@@ -25,6 +26,9 @@ pub(crate) struct Orders {
     pub(crate) profile: String,
     pub(crate) geometry: Geometry,
     pub(crate) webgl: bool,
+    pub(crate) extensions: Vec<PathBuf>,
+    /// Unset in a sandbox, and where the user has turned it off.
+    pub(crate) confinement: Option<Confinement>,
     /// Zero takes any free port.
     pub(crate) devtools_port: u16,
     /// Unset if another process runs the idle stop.

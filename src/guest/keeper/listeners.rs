@@ -6,10 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 
 use crate::guest::browser::endpoint;
-use crate::guest::{CallError, Connection};
-use crate::lease::Term;
 use crate::os::{self, file};
-use crate::protocol::{Call, Request};
 use crate::state::ControlDir;
 
 pub(super) struct Listeners {
@@ -31,18 +28,4 @@ impl Listeners {
         let copy = |socket: &dyn AsFd| socket.as_fd().try_clone_to_owned();
         Ok([copy(&self.calls)?, copy(&self.devtools)?, copy(unnamed)?, copy(named)?])
     }
-}
-
-/// The command behind the dock's Browser icon. It names the keeper and no path, so it holds when the
-/// profile is renamed or the program is upgraded.
-pub(super) fn dock_command() -> String {
-    format!("/proc/{0}/exe internal dock-icon {0}", std::process::id())
-}
-
-/// What that command does. It does not use the gate's port, because it must work during a takeover.
-pub(crate) fn press_dock_icon(keeper: i32) -> Result<(), CallError> {
-    let socket = file::connect(&ControlDir::of_process(keeper).guest_socket())?;
-    Connection::open(socket, &Call { term: Term::default(), request: Request::ShowBrowser })?
-        .reply(None)
-        .map(drop)
 }

@@ -14,6 +14,5 @@ mod session;
 mod watcher;
 
 pub(crate) use launch::{IdleStop, LaunchError, Orders, launch};
-pub(crate) use listeners::press_dock_icon;
 pub(crate) use record::{Record, Stop, StopCause};
 pub(crate) use run::run;

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::guest::State;
+use crate::guest::confine::Method;
 use crate::os::{self, file};
 use crate::state::ControlDir;
 
@@ -45,6 +46,8 @@ pub(crate) struct Record {
     pub(crate) x_server: Option<i32>,
     /// Where the DevTools gate listens, while the screen runs.
     pub(crate) devtools_port: Option<u16>,
+    /// How the screen is confined, while it runs.
+    pub(crate) confinement: Option<Method>,
     /// Why the sandbox is unreachable, while it is.
     pub(crate) trouble: Option<String>,
     /// The version of the protocol that its writer speaks.
@@ -68,8 +71,9 @@ impl Record {
         folder: &ControlDir,
         x_server: Option<i32>,
         devtools_port: Option<u16>,
+        confinement: Option<Method>,
     ) -> os::Result<()> {
-        Self { x_server, devtools_port, ..Self::new(folder, State::Running) }.write(folder)
+        Self { x_server, devtools_port, confinement, ..Self::new(folder, State::Running) }.write(folder)
     }
 
     pub(crate) fn save_unreachable(folder: &ControlDir, trouble: String) -> os::Result<()> {
@@ -82,6 +86,7 @@ impl Record {
             stop: None,
             x_server: None,
             devtools_port: None,
+            confinement: None,
             trouble: None,
             protocol: crate::protocol::VERSION,
             folder: folder.identity(),

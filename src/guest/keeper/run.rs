@@ -12,7 +12,7 @@ use super::session::{Secrets, Session};
 use super::watcher::Watcher;
 use super::{Orders, Record, Stop, StopCause};
 use crate::guest::parts::Part;
-use crate::guest::{Scope, State, processes};
+use crate::guest::{Scope, State, confine, processes};
 use crate::os::daemon::{self, READY, answer};
 use crate::os::process::{self, Signal};
 use crate::os::signals::Signals;
@@ -58,6 +58,9 @@ impl Keeper {
         let state = ControlDir::here();
         let lock = record_lock::exclusive(&state.keeper_lock())?;
         Record::save(&state.resolved()?, State::Starting, None)?;
+        if orders.confinement.is_some() {
+            confine::serve_broker(file::listen(&state.broker_socket())?);
+        }
         Ok(Self {
             watcher: Watcher::new(state.clone(), &orders)?,
             listeners: Listeners::open(&state, orders.devtools_port)?,
@@ -162,7 +165,8 @@ impl Keeper {
         let display = session.published.display;
         let published = self.state.resolved().and_then(|state| {
             session.published.save(&state)?;
-            Record::save_running(&state, session.x_server_pid(), self.listeners.devtools_port())
+            let method = self.orders.confinement.as_ref().map(|confinement| confinement.method);
+            Record::save_running(&state, session.x_server_pid(), self.listeners.devtools_port(), method)
         });
         if let Err(error) = published {
             return self.handle(Event::Stop(Stop::new(StopCause::StartFailed, error.to_string())));
@@ -193,6 +197,7 @@ impl Keeper {
         self.save(State::Stopping, Some(stop.clone()));
         self.end_processes(if self.has_run { Scope::All } else { Scope::Desktop });
         self.session = None;
+        self.secrets.runtime.remove();
         processes::unpublish(&self.state);
         if self.has_run {
             self.record(history::Event::Stop, &stop.detail);
@@ -215,6 +220,7 @@ impl Keeper {
         if let Some(display) = self.session.take().map(|session| session.published.display) {
             display.vacate();
         }
+        self.secrets.runtime.remove();
         std::process::exit(0)
     }
 

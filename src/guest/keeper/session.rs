@@ -5,41 +5,34 @@ use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixListener;
+use std::os::unix::process::ExitStatusExt as _;
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
 
 use super::Orders;
-use super::listeners::{self, Listeners};
+use super::listeners::Listeners;
 use super::log::Log;
 use super::plan::Event;
-use crate::guest::browser::Browser;
-use crate::guest::environment::{self, BUS_PREFIX, MARKER, Published};
-use crate::guest::parts::{Part, Setting};
+use crate::guest::browser::{self, Browser};
+use crate::guest::confine::Policies;
+use crate::guest::environment::{self, MARKER, Published};
+use crate::guest::parts::{OOM_BIAS, Part, Setting};
+use crate::guest::runtime_dir::RuntimeDir;
 use crate::guest::{DisplayNumber, account, display, xauthority, xfce};
 use crate::os::process::{self, describe_exit};
 use crate::os::sys::Spawn;
 use crate::os::{self, Step, file};
 use crate::state::ControlDir;
 
-/// Added to the OOM score of everything on the desktop, so that the kernel takes Xvnc and the
-/// keeper last. Chromium raises its tabs further, to 300 and up.
-const OOM_BIAS: i32 = 100;
-
 /// What stays the same when a desktop is brought back, so that published variables stay good.
 pub(super) struct Secrets {
     cookie: [u8; 16],
     server_cookie: [u8; 16],
-    /// The bus's address. Its socket is in /tmp, so that the path's length does not depend on the home's. An abstract socket would be open to any
-    /// sandbox that shares our network and user, as Apptainer's do.
-    bus: String,
+    pub(super) runtime: RuntimeDir,
 }
 
 impl Secrets {
     pub(super) fn fresh() -> Self {
-        Self {
-            cookie: os::random(),
-            server_cookie: os::random(),
-            bus: format!("{BUS_PREFIX}{}", hex::encode(os::random::<12>())),
-        }
+        Self { cookie: os::random(), server_cookie: os::random(), runtime: RuntimeDir::fresh() }
     }
 }
 
@@ -69,9 +62,12 @@ impl Session {
     pub(super) fn prepare(orders: &Orders, secrets: &Secrets) -> Result<Self, SessionError> {
         let state = ControlDir::here().resolved()?;
         let is_installed = Browser::find(&state.home()).is_some();
+        if orders.confinement.is_some() {
+            xfce::refuse_links(&state.desktop().xdg())?;
+        }
         xfce::seed(
             &state.desktop().xdg(),
-            xfce::DockBrowser { command: &listeners::dock_command(), is_installed },
+            xfce::DockBrowser { command: &secrets.runtime.browser_icon_command(), is_installed },
         )?;
 
         // Without the lock we may lose a race for the number, and then choose again.
@@ -84,15 +80,21 @@ impl Session {
         xauthority::write(&state.server_xauthority(), display.behind_gate(), &secrets.server_cookie)?;
         file::remove(&state.rfb_socket());
 
-        let published = Published::new(&state, display, &secrets.bus, orders.browser_data.as_deref());
-        published.remove_bus_socket();
+        let published =
+            Published::new(&state, display, &secrets.runtime.bus_address(), orders.browser_data.as_deref());
+        secrets.runtime.remove();
+        file::create_private_dir(&secrets.runtime.desktop())?;
+        let confine = |confinement| Policies::prepare(confinement, &state, display, &secrets.runtime);
+        let policies = orders.confinement.as_ref().map(confine).transpose()?;
+        let policy = policies.as_ref().map(|policies| policies.browser.clone());
         let setting = Setting {
             state,
             profile: orders.profile.clone(),
             geometry: orders.geometry,
-            webgl: orders.webgl,
+            browser: browser::Options { webgl: orders.webgl, extensions: orders.extensions.clone(), policy },
+            policies,
             display,
-            bus: secrets.bus.clone(),
+            runtime: secrets.runtime.clone(),
             hides_folder: orders.hides_folder,
         };
         Ok(Self {
@@ -132,7 +134,7 @@ impl Session {
         if part == Part::XServer {
             // Hermes looks there for a display's server.
             self.setting.display.lock(pid);
-        } else {
+        } else if part.policy(&self.setting).is_none() {
             process::raise_oom_score(pid, OOM_BIAS);
         }
         self.bus_output = child.stdout.take().or(self.bus_output.take());
@@ -192,7 +194,12 @@ impl Session {
             Part::XServer if !self.x_server_is_ready && self.setting.display.behind_gate().is_in_use() => {
                 Event::DisplayTaken
             }
-            part => Event::Failed(part, format!("{part} {}", describe_exit(status))),
+            part => {
+                // Bubblewrap tells of a signal as a shell does.
+                let signal = status.code().filter(|code| *code > 128 && part.policy(&self.setting).is_some());
+                let status = signal.map_or(status, |code| ExitStatus::from_raw(code - 128));
+                Event::Failed(part, format!("{part} {}", describe_exit(status)))
+            }
         })
     }
 }

@@ -55,7 +55,6 @@ impl Guest {
                 }
                 Handle::current().block_on(self.browser()?.choose(choice))?;
             }
-            Request::ShowBrowser => self.browser()?.show_for_person(),
             Request::OpenUrl(url) => {
                 let _turn = self.turn.blocking_lock();
                 check()?;

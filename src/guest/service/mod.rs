@@ -7,10 +7,12 @@ mod adopt;
 mod calls;
 mod follower;
 
+use std::fs::File;
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 
+use anyhow::Context as _;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, watch};
 
@@ -18,11 +20,13 @@ pub(crate) use self::adopt::{connect, run_adopted};
 use super::Connection;
 use super::browser::Options;
 use super::browser::gate::Gate;
+use super::parts::GUEST_ORDERS;
+use super::runtime_dir::RuntimeDir;
 use super::x11::gate::{Admission, XGate};
 use super::x11::{Address, Display, Session};
 use crate::lease::Term;
 use crate::os::process::{Process, Signal};
-use crate::os::{self, sys};
+use crate::os::{self, file, sys};
 use crate::state::{ControlDir, LeaseFile};
 
 struct Guest {
@@ -45,16 +49,22 @@ struct Gates {
     x: XGate,
     devtools: TcpListener,
     browser: Options,
+    /// Readable when the dock's Browser icon has been pressed.
+    icon: File,
 }
 
 /// Serves as a child of the keeper, which passes the listening sockets and works in the same folder. With
 /// `announce`, it first waits until the desktop is usable, and tells the keeper with SIGUSR1.
-pub(crate) fn run(announce: bool, webgl: bool) -> anyhow::Result<()> {
+pub(crate) fn run(announce: bool) -> anyhow::Result<()> {
     let [calls, devtools, unnamed, named] = sys::take_passed_files()?;
     let (state, admission) =
         (ControlDir::here(), if announce { Admission::Everyone } else { Admission::Nobody });
     let (address, x) =
         (Address::behind_gate(&state)?, XGate::start(&state, vec![unnamed.into(), named.into()], admission)?);
+    let browser = serde_json::from_str(&std::env::var(GUEST_ORDERS)?)?;
+    let runtime = RuntimeDir::of_bus(&std::env::var("DBUS_SESSION_BUS_ADDRESS")?)
+        .context("the bus is not the keeper's")?;
+    let icon = file::make_fifo(&runtime.browser_icon())?;
     if announce {
         let display = Display::connect(&address)?;
         // Done early, while few programs have a keyboard layout to read again.
@@ -66,11 +76,7 @@ pub(crate) fn run(announce: bool, webgl: bool) -> anyhow::Result<()> {
         Process::open(std::os::unix::process::parent_id().cast_signed())
             .map(|keeper| keeper.signal(Signal::USR1));
     }
-    serve(
-        calls.into(),
-        &address,
-        Some(Gates { x, devtools: devtools.into(), browser: Options { webgl, extensions: Vec::new() } }),
-    )
+    serve(calls.into(), &address, Some(Gates { x, devtools: devtools.into(), browser, icon }))
 }
 
 /// Returns at SIGTERM, once the browser has closed.
@@ -80,7 +86,9 @@ fn serve(calls: UnixListener, address: &Address, gates: Option<Gates>) -> anyhow
         let (state, mut terminate) = (ControlDir::here(), signal(SignalKind::terminate())?);
         let followed = watch::Sender::new(follower::last_followed(&state));
         let (x_gate, browser) = gates
-            .map(|gates| (gates.x, Gate::start(gates.devtools, gates.browser, followed.subscribe())))
+            .map(|gates| {
+                (gates.x, Gate::start(gates.devtools, gates.icon, gates.browser, followed.subscribe()))
+            })
             .unzip();
         let guest = Arc::new(Guest {
             lease: LeaseFile::new(state.clone()),

@@ -6,8 +6,10 @@ mod window_manager;
 
 use std::path::Path;
 
+use walkdir::{DirEntry, WalkDir};
+
 pub(super) use self::dock::{DockBrowser, panel_count};
-use crate::os::{self, file};
+use crate::os::{self, Step as _, file};
 
 const CHANNELS: &str = "xfce4/xfconf/xfce-perchannel-xml";
 
@@ -38,6 +40,28 @@ pub(super) fn seed(config_home: &Path, browser: DockBrowser<'_>) -> os::Result<(
     }
     window_manager::seed(config_home)?;
     dock::seed(config_home, browser)
+}
+
+/// The bot can write there, and a link in place of a folder would have us write wherever it leads.
+pub(super) fn refuse_links(config_home: &Path) -> os::Result<()> {
+    let seeded = ["xfce4", "gtk-3.0", ".local-share/applications", ".local-share/icons"]
+        .map(|folder| config_home.join(folder));
+    let is_on_the_way = |entry: &DirEntry| {
+        seeded.iter().any(|folder| folder.starts_with(entry.path()) || entry.path().starts_with(folder))
+    };
+    let mut entries =
+        WalkDir::new(config_home).min_depth(1).into_iter().filter_entry(is_on_the_way).flatten();
+    match entries.find(|entry| {
+        entry.path_is_symlink()
+            && entry.path().is_dir()
+            && !entry.path().canonicalize().is_ok_and(|real| real.starts_with(config_home))
+    }) {
+        Some(link) => {
+            Err(std::io::Error::other("it is a link that leads out of the bot's folder; remove it"))
+                .step("use", link.path())
+        }
+        None => Ok(()),
+    }
 }
 
 fn write_once(path: &Path, content: &str) -> os::Result<()> {

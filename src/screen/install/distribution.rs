@@ -6,11 +6,11 @@ use std::time::Duration;
 use crate::os::file;
 
 const APT_DESKTOP: &str = "tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal \
-    dbus-x11 x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core";
+    dbus-x11 x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core bubblewrap";
 const DNF_DESKTOP: &str = "tigervnc-x11-server xfce4-panel xfwm4 xfdesktop xfce4-settings xfce4-terminal \
-    dbus-daemon xsetroot xset xdpyinfo xprop xorg-x11-xauth setxkbmap dejavu-sans-fonts";
+    dbus-daemon xsetroot xset xdpyinfo xprop xorg-x11-xauth setxkbmap dejavu-sans-fonts bubblewrap";
 const PACMAN_DESKTOP: &str = "tigervnc xfce4-panel xfwm4 xfdesktop xfce4-settings xfce4-terminal dbus \
-    xorg-xsetroot xorg-xset xorg-xdpyinfo xorg-xprop xorg-xauth xorg-setxkbmap ttf-dejavu";
+    xorg-xsetroot xorg-xset xorg-xdpyinfo xorg-xprop xorg-xauth xorg-setxkbmap ttf-dejavu bubblewrap";
 
 /// An index this old is likely to name files that the mirrors no longer have.
 const STALE_INDEX: Duration = Duration::from_hours(7 * 24);

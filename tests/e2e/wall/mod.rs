@@ -1,6 +1,7 @@
 //! Hostile bots. Each first shows that it gets its way where the guard is absent.
 
 mod bank;
+mod confined;
 mod planted;
 mod read_back;
 mod sign_ins;

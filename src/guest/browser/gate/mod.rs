@@ -5,6 +5,7 @@
 
 mod admission;
 mod error;
+mod files;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod hold;
@@ -20,6 +21,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt as _;
+use tokio::net::unix::pipe;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -49,6 +52,7 @@ impl Gate {
     /// No client is let in before `followed` has caught up with the lease. Call it on a `LocalSet`.
     pub(crate) fn start(
         listener: std::net::TcpListener,
+        icon: std::fs::File,
         options: Options,
         followed: watch::Receiver<Term>,
     ) -> std::io::Result<Self> {
@@ -62,6 +66,11 @@ impl Gate {
         let mut supervisor = Supervisor::new(listener.local_addr()?.port(), options, followed);
         let (lease_changed, closing) = (Arc::clone(&gate.lease_changed), gate.closing.clone());
         tokio::spawn(http::serve(tokio::net::TcpListener::from_std(listener)?, gate.clone()));
+        // The icon does not use the port, because it must work during a takeover.
+        let (mut presses, jobs) = (pipe::Receiver::from_file(icon)?, gate.jobs.clone());
+        tokio::spawn(async move {
+            while presses.read(&mut [0; 64]).await.is_ok() && jobs.send(Job::DockIcon).await.is_ok() {}
+        });
         tokio::task::spawn_local(async move {
             closing.run_until_cancelled(supervisor.work(&mut queue, &lease_changed)).await;
             supervisor.close_browser().await;
@@ -76,11 +85,6 @@ impl Gate {
             Some(url) => self.new_tab(&url).await.map(drop),
             None => self.ask(Job::Show).await,
         }
-    }
-
-    /// Brings the browser forward whoever holds the lease. Call it outside the runtime.
-    pub(crate) fn show_for_person(&self) {
-        self.jobs.blocking_send(Job::DockIcon).ok();
     }
 
     /// Returns once no secret of an earlier hold is left in the browser, and a person who holds the lease can begin.

@@ -8,7 +8,7 @@ use tokio::process::Child;
 use crate::guest::browser::chromium::Recipe;
 use crate::guest::browser::{Browser, Occupant};
 use crate::guest::{Scope, processes};
-use crate::os::process::Signal;
+use crate::os::process::{self, Signal};
 use crate::os::{self, file};
 use crate::state::ControlDir;
 
@@ -38,7 +38,9 @@ impl PlainBrowser {
 
     pub(super) async fn close(mut self) {
         interrupt(self.recipe.browser()).await;
-        self.child.kill().await.ok();
+        if tokio::time::timeout(CLOSE_TIMEOUT, self.child.wait()).await.is_err() {
+            process::kill_group(&self.child);
+        }
     }
 }
 

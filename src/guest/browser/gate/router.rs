@@ -80,6 +80,7 @@ pub(super) enum Order {
     Forward {
         text: String,
         raise: Option<String>,
+        reply_to: ReplyTo,
     },
     Answer(String),
     /// Answer with the targets, in a better order than Chromium's.
@@ -121,7 +122,8 @@ impl Router {
         if self.owners.get(&session) != Some(client) {
             return Order::Answer(reply_to.refusal(-32001, "Session with given id not found."));
         }
-        let forward = |raise: bool| Order::Forward {
+        let forward = |raise: bool, reply_to| Order::Forward {
+            reply_to,
             text: Message {
                 id: Some(id),
                 method: Some(method.clone()),
@@ -153,8 +155,8 @@ impl Router {
                 Order::ListTargets(reply_to, params)
             }
             // What the agent works on is what a watcher, and the agent's own screenshots, should show.
-            "Page.navigate" => forward(true),
-            _ => forward(false),
+            "Page.navigate" => forward(true, reply_to),
+            _ => forward(false, reply_to),
         }
     }
 
@@ -208,7 +210,8 @@ mod tests {
             router.handle_client(&"A".to_owned(), r#"{"id":1,"method":"X.y","params":{"lone":"\ud800"}}"#),
             Order::Forward {
                 text: r#"{"id":1,"method":"X.y","params":{"lone":"\ud800"},"sessionId":"A"}"#.to_owned(),
-                raise: None
+                raise: None,
+                reply_to: ReplyTo { id: Some(1), session_id: None },
             }
         );
         assert_eq!(

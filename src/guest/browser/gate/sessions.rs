@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::error::{GateError, Result};
+use super::files::Files;
 use super::hold::{Command, Hold};
 use super::router::{ClientId, FIRST_OWN_ID, Message, Order, Route, Router};
 use crate::guest::browser::chromium::Chromium;
@@ -53,6 +54,8 @@ pub(super) struct Sessions {
     /// The agent's lease under which clients are let in. There are none while this is unset.
     open_under: Option<Lease>,
     router: Router,
+    /// Set if the browser is confined.
+    files: Option<Files>,
     clients: HashMap<ClientId, Client>,
     last_call: i32,
     /// Set while a person holds the lease, and until their secrets are gone.
@@ -60,8 +63,9 @@ pub(super) struct Sessions {
 }
 
 impl Sessions {
-    pub(super) fn new(chromium: Chromium, lease: LeaseFile) -> Self {
+    pub(super) fn new(chromium: Chromium, lease: LeaseFile, files: Option<Files>) -> Self {
         Self {
+            files,
             chromium,
             lease,
             open_under: None,
@@ -111,7 +115,16 @@ impl Sessions {
             return false;
         }
         match self.router.handle_client(client, text) {
-            Order::Forward { text, raise } => {
+            Order::Forward { mut text, raise, reply_to } => {
+                if let Some(files) = &mut self.files {
+                    match files.check(client, text, reply_to) {
+                        Ok(checked) => text = checked,
+                        Err(answer) => {
+                            self.deliver(client, answer).await;
+                            return true;
+                        }
+                    }
+                }
                 if let Some(session) = raise {
                     self.send(Some(&session), "Page.bringToFront", &json!({})).await;
                 }
@@ -149,7 +162,12 @@ impl Sessions {
             return;
         }
         match serde_json::from_slice(bytes).ok().and_then(|message| self.router.handle_browser(message)) {
-            Some(Route::ToClient(client, text)) => self.deliver(&client, text).await,
+            Some(Route::ToClient(client, text)) => {
+                if let Some(files) = &self.files {
+                    files.move_download(&client, &text).await;
+                }
+                self.deliver(&client, text).await;
+            }
             Some(Route::HangUp(client)) => self.hang_up(&client, GateError::Gone).await,
             None => {}
         }
@@ -177,6 +195,7 @@ impl Sessions {
         if let Some(client) = self.clients.remove(id) {
             client.hang_up.send(why).ok();
             self.router.disconnect(id);
+            self.files.iter_mut().for_each(|files| files.forget(id));
             self.end_session(id).await;
         }
     }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use super::error::{GateError, Result};
+use super::files::Files;
 use super::hold::Hold;
 use super::plain::{self, PlainBrowser};
 use super::router::ClientId;
@@ -266,7 +267,10 @@ impl Supervisor {
         browser.clear_singleton();
         let (chromium, recipe) = Chromium::launch(browser, &self.options).await?;
         self.recipe = Some(recipe);
-        let sessions = self.sessions.insert(Sessions::new(chromium, LeaseFile::new(self.state.clone())));
+        let downloads = self.state.resolved()?.desktop().downloads();
+        let files = self.options.policy.clone().map(|policy| Files::new(policy, downloads));
+        let sessions =
+            self.sessions.insert(Sessions::new(chromium, LeaseFile::new(self.state.clone()), files));
         browser.advertise(self.port)?;
         pages::await_first(sessions).await.map(|()| sessions)
     }

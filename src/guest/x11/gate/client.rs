@@ -54,6 +54,7 @@ enum Stage {
 pub(super) struct Client {
     pub(super) to_server: BytesMut,
     pub(super) to_client: BytesMut,
+    pub(super) is_confined: bool,
     from_server: BytesMut,
     from_client: BytesMut,
     mode: Mode,
@@ -90,6 +91,7 @@ impl Client {
         Self {
             to_server: BytesMut::new(),
             to_client: BytesMut::new(),
+            is_confined: false,
             from_server: BytesMut::new(),
             from_client: BytesMut::new(),
             mode,
@@ -220,7 +222,7 @@ impl Client {
             && let Some(length) = Request::frame(&self.from_client, self.may_be_big)?
         {
             let mut request = Request::new(&mut self.from_client[..length]);
-            let mut verdict = requests::judge(&mut request, server);
+            let mut verdict = requests::judge(&mut request, server, self.is_confined);
             if (self.stale > 0 || self.muted.is_some()) && requests::is_input(&request, server) {
                 verdict = Verdict::Skip;
             } else if verdict == Verdict::Pass && self.mode == Mode::Awake {

@@ -13,6 +13,7 @@ use super::server::Server;
 use super::socket::Socket;
 use super::{Admission, Order, Report, lineage};
 use crate::guest::DisplayNumber;
+use crate::guest::confine::Peer;
 use crate::guest::x11::XError;
 use crate::lease::Side;
 use crate::os::{self, PollFlags};
@@ -154,7 +155,7 @@ impl Relay {
 
     fn accept(&self, state: &mut State, now: Instant) {
         for (socket, _) in self.listeners.iter().filter_map(|listener| listener.accept().ok()) {
-            let pid = os::net::peer_pid(&socket);
+            let Peer { pid, is_confined } = Peer::of(&socket);
             let awake = state.connections.iter().filter_map(|other| other.pid.zip(other.awake_since));
             let mode = match state.standing {
                 Standing::Open => Mode::Open,
@@ -175,7 +176,8 @@ impl Relay {
                 };
                 state.connections.remove(stranger);
             }
-            let client = Client::new(mode, (!self.lease.read().agent_may_act()).then_some(now));
+            let mut client = Client::new(mode, (!self.lease.read().agent_may_act()).then_some(now));
+            client.is_confined = is_confined;
             state.connections.extend(Socket::new(socket).map(|socket| Connection::new(socket, pid, client)));
         }
     }

@@ -18,7 +18,7 @@ pub(super) enum Verdict {
 }
 
 /// It may also change the request.
-pub(super) fn judge(request: &mut Request<'_>, server: &Server) -> Verdict {
+pub(super) fn judge(request: &mut Request<'_>, server: &Server, is_confined: bool) -> Verdict {
     if request.major < 128 {
         return judge_core(request, server);
     }
@@ -28,6 +28,8 @@ pub(super) fn judge(request: &mut Request<'_>, server: &Server) -> Verdict {
             request.put(8, &[0; 4]);
             Verdict::Pass
         }
+        // A confined program has no System V memory, so the segment would be the browser's.
+        (Some(Extension::Shm), 1 /* Attach */) if is_confined => Verdict::Refuse,
         (None, _)
         // These too make the server keep a client's later requests for another time.
         | (Some(Extension::Sync), 7 /* Await */ | 19 /* AwaitFence */)

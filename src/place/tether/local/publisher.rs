@@ -93,7 +93,7 @@ impl Publisher {
                 let (display, profile) = (published.display.to_string(), self.record.profile.clone());
                 Marker { display, dir: os::quote(folder), profile, ..self.record.sandbox.marker() }
                     .save(&self.state)?;
-                Record::save_running(&self.state, None, self.devtools_port.filter(|_| *has_gate))?;
+                Record::save_running(&self.state, None, self.devtools_port.filter(|_| *has_gate), None)?;
             }
             Condition::Passing(state) => Record::save(&self.state, *state, None)?,
             Condition::Unreachable(trouble) => Record::save_unreachable(&self.state, trouble.clone())?,

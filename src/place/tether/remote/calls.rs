@@ -63,6 +63,8 @@ fn start(folders: &Folders, geometry: Geometry, webgl: bool) -> anyhow::Result<(
         profile: folders.profile.clone(),
         geometry,
         webgl,
+        extensions: Vec::new(),
+        confinement: None,
         devtools_port: 0,
         // The tether runs the idle stop.
         idle_stop: None,

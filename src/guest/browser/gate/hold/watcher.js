@@ -126,7 +126,7 @@
 
   /** @param {Event} event */
   const noteInput = (event) => {
-    const [target] = event.composedPath();
+    const [target] = event.isTrusted ? event.composedPath() : [];
     if (target instanceof HTMLInputElement && isSecret(target)) {
       // Chromium then keeps the value neither for Back, nor for a restored session, nor for autofill.
       target.autocomplete = "off";
@@ -214,17 +214,30 @@
     stop: () => stopped.abort(),
   };
 
+  /** @param {Event} event */
+  const noteSending = (event) => {
+    if (!(event instanceof KeyboardEvent) || event.key === "Enter") unsent.clear();
+  };
+
+  const noteChange = () => report();
+
+  const listen = () => {
+    const options = { capture: true, signal: stopped.signal };
+    addEventListener("input", noteInput, options);
+    for (const type of ["submit", "keydown"]) addEventListener(type, noteSending, options);
+    for (const type of ["focus", "blur", "visibilitychange"]) addEventListener(type, noteChange, options);
+  };
+
   if (!world.watcher) {
     world.watcher = watcher;
-    const options = { capture: true, signal: stopped.signal };
-    const send = (/** @type {Event} */ event) => {
-      if (!(event instanceof KeyboardEvent) || event.key === "Enter") unsent.clear();
-    };
-    addEventListener("input", (event) => event.isTrusted && noteInput(event), options);
-    for (const type of ["submit", "keydown"]) addEventListener(type, send, options);
-    for (const type of ["focus", "blur", "visibilitychange"]) addEventListener(type, () => report(), options);
-    // The page's own listeners can stop any of those events, but not this.
-    const poll = setInterval(() => document.hidden || report(), POLL_MS);
+    listen();
+    // The page's own listeners can stop those events, and `document.open` removes every listener.
+    const poll = setInterval(() => {
+      listen();
+      // A new window keeps this script when its first real document comes.
+      if (roots[0] !== document) findRoots();
+      if (!document.hidden) report();
+    }, POLL_MS);
     stopped.signal.onabort = () => clearInterval(poll);
     if (isNew) forgetPost();
     findRoots();

@@ -1,0 +1,60 @@
+//! The ports of this machine that a confined program may not connect to. Other sites on loopback stay open to it.
+
+use std::net::{SocketAddr, UdpSocket};
+use std::path::Path;
+
+use crate::os::net::{self, TcpState};
+use crate::os::process::Process;
+
+/// Hermes's dashboard and Docker's engine, as they usually listen. They may belong to another user.
+const USUAL: [u16; 2] = [9119, 2375];
+
+pub(super) fn is_guarded(address: SocketAddr) -> bool {
+    // Only an address of this machine can be bound.
+    if UdpSocket::bind((address.ip().to_canonical(), 0)).is_err() {
+        return false;
+    }
+    let listening = net::tcp_sockets()
+        .filter(|socket| socket.state == TcpState::Listen && socket.local_address.port() == address.port());
+    let inodes: Vec<_> = listening.map(|socket| socket.inode).collect();
+    let mut servers = Process::all().filter(|process| trusts_local_programs(&process.arguments()));
+    USUAL.contains(&address.port())
+        || (!inodes.is_empty()
+            && servers.any(|server| server.sockets().iter().any(|inode| inodes.contains(inode))))
+}
+
+/// Says whether a command line is that of a server which gives any local program a shell or a browser.
+fn trusts_local_programs(arguments: &[String]) -> bool {
+    let name = |word: &String| {
+        Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default().to_owned()
+    };
+    // An interpreter may come first, with an option.
+    let names: Vec<_> = arguments.iter().take(3).map(name).collect();
+    names.iter().take(2).any(|name| ["hermes", "dsh"].contains(&name.as_str()))
+        || arguments.iter().take(3).any(|word| word.contains("hermes_cli"))
+        || names.starts_with(&["botscreen".to_owned(), "internal".to_owned()])
+        || arguments.iter().any(|word| word.contains("--remote-debugging-port"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn servers_that_trust_local_programs_are_known_by_their_command_lines() {
+        for (line, expected) in [
+            ("/venv/bin/python /venv/bin/hermes dashboard --port 80", true),
+            ("python3 -m hermes_cli.main dashboard", true),
+            ("botscreen internal keeper", true),
+            ("/opt/chrome --headless --remote-debugging-port=0", true),
+            ("python3 -m http.server -d hermes", false),
+            ("/usr/bin/botscreen serve", false),
+        ] {
+            assert_eq!(
+                trusts_local_programs(&line.split(' ').map(str::to_owned).collect::<Vec<_>>()),
+                expected,
+                "{line}"
+            );
+        }
+    }
+}
