@@ -1,4 +1,4 @@
-# After `docker/build desktop`: docker compose -f deploy/compose.yaml up -d
+# After `docker/build desktop`: cd deploy && docker compose up -d
 
 services:
   botscreen:
@@ -14,7 +14,7 @@ services:
     user: "1000:1000"
     read_only: true
     cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
+    security_opt: ["no-new-privileges:true", "seccomp=./seccomp.json"]
     mem_limit: 4g
     shm_size: 1g
     stop_grace_period: 30s

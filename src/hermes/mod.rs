@@ -1,6 +1,7 @@
 //! A Hermes home: its profiles, and their settings, memory, skills and history. Only `program` and `python` need
 //! Hermes to be installed.
 
+pub(crate) mod caller;
 mod card;
 mod config;
 pub(crate) mod conversations;

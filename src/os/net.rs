@@ -8,12 +8,11 @@ pub(crate) fn tcp_sockets() -> impl Iterator<Item = TcpNetEntry> {
     [procfs::net::tcp, procfs::net::tcp6].into_iter().flat_map(|table| table().unwrap_or_default())
 }
 
-/// Says whether a connection on loopback comes from a program of our own OS user.
-pub(crate) fn is_our_user(connection: &tokio::net::TcpStream) -> bool {
+/// The other end of a connection on loopback.
+pub(crate) fn client_socket(connection: &tokio::net::TcpStream) -> Option<TcpNetEntry> {
     let ends = connection.peer_addr().ok().zip(connection.local_addr().ok());
     // The kernel's table can skip a row while other sockets come and go.
-    let client = ends.and_then(|(theirs, ours)| (0..3).find_map(|_| tcp_socket(theirs, ours)));
-    client.is_some_and(|client| client.uid == super::user::uid())
+    ends.and_then(|(theirs, ours)| (0..3).find_map(|_| tcp_socket(theirs, ours)))
 }
 
 /// The process that has opened a connection, unless it is in a pid namespace that we cannot see.

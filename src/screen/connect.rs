@@ -7,7 +7,7 @@ use super::{Error, Result, Screen};
 use crate::guest::browser::endpoint;
 use crate::hermes::section::switch;
 use crate::hermes::yaml::Node;
-use crate::hermes::{ConfigFile, Edit, TERMINAL_VARIABLES, Variables};
+use crate::hermes::{ConfigFile, Edit, TERMINAL_VARIABLES, Variables, caller};
 use crate::os::{Step, file};
 
 const SERVER: (&str, &str) = ("mcp_servers", "botscreen");
@@ -104,6 +104,16 @@ impl Screen {
             value.as_object_mut().map(|server| server.remove("command"));
             is_ours(&config, entry) && !config.has(section, key, &value)
         })
+    }
+
+    /// The screen of the Hermes that has started this process, if its profile is a clone or has been renamed. Its
+    /// entries are corrected.
+    pub(crate) fn of_rewired_hermes() -> Option<Self> {
+        let screen = Some(Self::new(caller::profile_of_parent()?)).filter(Self::connection_is_stale)?;
+        if let Err(error) = screen.connect_hermes(false) {
+            tracing::warn!("{error}");
+        }
+        Some(screen)
     }
 
     fn connection(&self) -> Record {

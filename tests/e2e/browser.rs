@@ -83,7 +83,7 @@ fn the_port_is_open_and_stays_the_same_and_the_browser_starts_only_when_asked_fo
     let is_tab = |process: &Process| process.arguments.join(" ").contains("--type=renderer");
     let xvnc = machine.only("Xvnc");
     wait_until("a tab that the kernel would pick first", || {
-        machine.processes().iter().any(|tab| is_tab(tab) && oom_score(tab) > oom_score(&xvnc))
+        browser.descendants().iter().any(|tab| is_tab(tab) && oom_score(tab) > oom_score(&xvnc))
     });
 
     // No client can close the browser for the others.
@@ -172,8 +172,8 @@ fn other_users_and_web_pages_are_refused_and_start_no_browser() {
 fn a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
     let (machine, _site) = (Machine::started(), Site::start());
     let devtools = DevTools::of(&machine);
-    machine.run(&format!("browser open {SITE}")).ok();
-    let (mut silent, mut page) = (devtools.browser(), devtools.page("Login"));
+    machine.run(&format!("browser open {SITE}/notes")).ok();
+    let (mut silent, mut page) = (devtools.browser(), devtools.page("Notes"));
     page.call("Fetch.enable", json!({}));
     page.evaluate("void fetch('/notes').then(() => { document.title = 'Freed' })");
     page.receive(|frame| frame["method"] == "Fetch.requestPaused");
@@ -199,11 +199,12 @@ fn a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
 fn what_pages_logged_during_a_takeover_is_not_replayed_even_from_behind_an_alert() {
     let (machine, _site) = (Machine::started(), Site::start());
     let (devtools, server) = (DevTools::of(&machine), Server::start(&machine));
-    machine.run(&format!("browser open {SITE}")).ok();
-    let mut page = devtools.page("Login");
+    // It has no secret field, so it is not reloaded.
+    machine.run(&format!("browser open {SITE}/notes")).ok();
+    let mut page = devtools.page("Notes");
     page.evaluate(
-        "document.forms[0].onsubmit = (event) => { event.preventDefault(); const secret = event.target.password.value; \
-         fetch('/missing?' + secret).then(() => { document.title = 'Asked'; setTimeout(() => window.nag && alert('hi')) }) }",
+        "onkeydown = ({key, target}) => { if (key !== 'Enter') return; console.log(target.value); \
+         fetch('/missing?' + target.value).then(() => { document.title = 'Asked'; setTimeout(() => window.nag && alert('hi')) }) }",
     );
     let shows =
         |title: &str| machine.behind_gate("xdotool").args(["search", "--name", title]).run().code == Some(0);
@@ -226,7 +227,7 @@ fn what_pages_logged_during_a_takeover_is_not_replayed_even_from_behind_an_alert
             page.has_frame(|frame| frame["id"] == 103)
         });
         assert_has(
-            page.evaluate("console.log('later'), document.forms[0].password.value").as_str().unwrap(),
+            page.evaluate("console.log('later'), document.querySelector('textarea').value").as_str().unwrap(),
             PASSWORD,
         );
         let replayed = format!("{:?}", page.backlog);

@@ -111,7 +111,12 @@ fn under_pressure_the_kernel_picks_a_program_before_xvnc_or_the_keeper() {
     let group = Cgroup::limited_to(&machine, 400);
     // Many small programs, each smaller than Xvnc, which by size alone would be the victim.
     let hogs = "for _ in $(seq 40); do (head -c 12m /dev/zero | tail -c 12m | sleep 600) & done";
-    machine.script("xfdesktop", &format!("(until [ -e /tmp/go ]; do sleep 0.02; done; rm /tmp/go && {hogs}) &\nexec /usr/bin/xfdesktop \"$@\""));
+    machine.script(
+        "xfdesktop",
+        &format!(
+            "(until [ -e ~/go ]; do sleep 0.02; done; rm ~/go && {hogs}) &\nexec /usr/bin/xfdesktop \"$@\""
+        ),
+    );
     group.command("botscreen start").run().ok();
     let (keeper, xvnc) = (machine.keeper(), machine.only("Xvnc"));
     machine.sh(&format!(
@@ -119,7 +124,7 @@ fn under_pressure_the_kernel_picks_a_program_before_xvnc_or_the_keeper() {
         group.outer.display()
     ));
 
-    machine.write("/tmp/go", "");
+    machine.write(machine.state("home/go"), "");
     wait_until("the kernel to kill", || {
         let counts = machine.read(group.outer.join("inner/memory.oom_control"))
             + &machine.read(group.outer.join("memory.events"));

@@ -66,7 +66,7 @@ fn with_neither_root_nor_sudo_the_exact_command_is_printed() {
     keep_on_path(&mut machine, "apt-get chromium");
     machine.become_user();
     let command = "apt-get update && apt-get install -y --no-install-recommends tigervnc-standalone-server xfce4-panel \
-        xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core";
+        xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core bubblewrap";
     machine.run("install -y").fails(&format!("Run this as root:\n{command}\n"));
     machine.run("start").fails("missing programs: Xvnc, dbus-daemon");
     let status = machine.status();
@@ -134,10 +134,20 @@ fn each_distribution_gets_its_own_packages_and_advice() {
     machine.mount("tmpfs", "/usr/share/novnc", "");
     keep_on_path(&mut machine, "");
     for (manager, release, last_call, advice) in [
-        ("pacman", "ID=arch", "xorg-setxkbmap ttf-dejavu chromium\n", "Arch has noVNC only in the AUR"),
-        ("dnf", "ID=fedora", "setxkbmap dejavu-sans-fonts chromium novnc\n", ""),
+        (
+            "pacman",
+            "ID=arch",
+            "xorg-setxkbmap ttf-dejavu bubblewrap chromium\n",
+            "Arch has noVNC only in the AUR",
+        ),
+        ("dnf", "ID=fedora", "setxkbmap dejavu-sans-fonts bubblewrap chromium novnc\n", ""),
         ("dnf", "ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"", "chromium novnc\n", "epel-release"),
-        ("apt-get", "ID=ubuntu\nID_LIKE=debian", "fonts-dejavu-core novnc\n", "Ubuntu's Chromium is a snap"),
+        (
+            "apt-get",
+            "ID=ubuntu\nID_LIKE=debian",
+            "fonts-dejavu-core bubblewrap novnc\n",
+            "Ubuntu's Chromium is a snap",
+        ),
     ] {
         machine.script(manager, "echo \"$@\" >>/tmp/calls");
         machine.sh(&format!(

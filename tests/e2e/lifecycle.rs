@@ -132,6 +132,8 @@ fn numbers_in_use_are_passed_over_even_beyond_89() {
 #[test]
 fn a_failed_start_gives_the_cause_and_the_end_of_the_log() {
     let machine = Machine::new();
+    // The two scripts share a file.
+    machine.configure("default", "confine: false");
     // What the other programs print as they are ended must not crowd it out.
     machine
         .script("xfce4-panel", "trap 'seq 1000 >&2; exit' TERM; touch /tmp/go; while :; do sleep 0.02; done");

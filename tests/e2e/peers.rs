@@ -105,6 +105,34 @@ fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeove
 }
 
 #[test]
+fn a_clone_drives_neither_the_screen_nor_the_browser_of_its_original() {
+    let (mut machine, _site) = (Machine::new(), Site::start());
+    hermes::set_up(&machine, "bot");
+    machine.run("-p bot connect hermes").ok();
+    machine.run("-p bot start").ok();
+    machine.run(&format!("-p bot browser open {SITE}/notes")).ok();
+    let url = format!("{}/json/list", machine.run("-p bot browser endpoint").ok().trim());
+    hermes::set_up(&machine, "clone");
+    machine.write(
+        machine.home("clone").join("config.yaml"),
+        machine.read(machine.home("bot").join("config.yaml")),
+    );
+    let ask = |profile| {
+        machine.program("curl").env("HERMES_HOME", machine.home(profile)).args(["-s", &url]).run().ok()
+    };
+    assert_has(&ask("bot"), "/notes");
+    assert_has(&ask("clone"), "cloned from");
+
+    let calls =
+        json!([["botscreen__open_url", {"url": SITE}], ["browser_cdp", {"method": "Target.getTargets"}]]);
+    let told = hermes::calls(&machine, "clone", &calls);
+    assert!(told[1].contains("127.0.0.1:8000") && !told[1].contains("notes"), "{}", told[1]);
+    assert!(!ask("bot").contains("Login"));
+    machine.root = machine.home("clone");
+    assert_eq!(machine.status()["running"], true);
+}
+
+#[test]
 fn a_sandbox_that_hermes_has_from_its_environment_alone_keeps_the_screen_off_the_host() {
     let (mut machine, _site) = (Machine::new(), Site::start());
     hermes::set_up(&machine, "bot");

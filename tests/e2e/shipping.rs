@@ -183,13 +183,15 @@ fn the_user_unit_keeps_a_screen_through_a_restart() {
 fn the_compose_file_runs_a_screen() {
     let compose = |words: &str| {
         let mut command = Command::new("docker-compose");
-        command.args(["-p", "botscreen-test", "-f", "deploy/compose.yaml"]).args(words.split(' '));
+        command.current_dir("deploy").args(["-p", "botscreen-test"]).args(words.split(' '));
         command.env("BOTSCREEN_IMAGE", DESKTOP).env("BOTSCREEN_PORT", "0").run()
     };
     compose("up -d").ok();
     let opened =
         ["start", "browser open"].map(|words| compose(&format!("exec -T botscreen botscreen {words}")));
+    let processes = compose("top").stdout;
     compose("down -v").ok();
+    assert!(processes.contains("--type=zygote") && !processes.contains("--no-sandbox"), "{processes}");
     for outcome in opened {
         outcome.ok();
     }

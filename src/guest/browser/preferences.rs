@@ -16,6 +16,8 @@ pub(super) fn complete(data: &Path) -> os::Result<()> {
         // An offer to save a password or a card would show it to the agent at one click.
         (&["credentials_enable_service"], json!(false)),
         (&["autofill", "credit_card_enabled"], json!(false)),
+        // A page could go on recording the screen during a hold.
+        (&["hardware", "screen_capture_enabled"], json!(false)),
         // An address that a person has visited may be a link that signs in.
         (&["history", "saving_disabled"], json!(true)),
     ];

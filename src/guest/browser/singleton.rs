@@ -45,12 +45,10 @@ impl Browser {
         let named = name.rsplit_once('-').and_then(|(_, pid)| Process::open(pid.parse().ok()?));
         // A Chromium that is just starting has locked nothing yet.
         let flag = format!("--user-data-dir={} ", self.data.display());
-        let has_flag = |process: &Process| (process.command_line() + " ").contains(&flag);
         let here = named.filter(|process| {
-            has_flag(process) || lock_holder.is_some_and(|holder| holder.pid == Some(process.pid()))
+            (process.command_line() + " ").contains(&flag)
+                || lock_holder.is_some_and(|holder| holder.pid == Some(process.pid()))
         });
-        // Under bubblewrap, the pid in its lock is that of another namespace.
-        let here = here.or_else(|| Process::open(lock_holder?.pid?).filter(has_flag));
         here.map(Occupant::Here).or_else(|| lock_holder.map(|_| Occupant::Elsewhere(name)))
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::policy::Policy;
+use super::policy::{Policy, Side};
 use crate::os;
 
 pub(in crate::guest) const PROGRAM: &str = "bwrap";
@@ -13,14 +13,14 @@ const NOBODY: &str = "65534";
 
 fn base() -> Command {
     let mut command = Command::new(PROGRAM);
-    command.args(["--unshare-user", "--unshare-pid", "--cap-drop", "ALL"]);
+    command.args(["--unshare-user", "--cap-drop", "ALL"]);
     command
 }
 
 /// The error says what is wrong, as the rest of a sentence about bubblewrap.
 pub(super) fn try_out() -> Result<(), String> {
     let trial = base()
-        .args(["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"])
+        .args(["--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"])
         .stdin(Stdio::null())
         .output();
     match trial {
@@ -33,6 +33,8 @@ pub(super) fn try_out() -> Result<(), String> {
 /// With `is_tied`, the program is killed when bubblewrap or its parent ends.
 pub(super) fn command(policy: &Policy, is_tied: bool) -> Command {
     let mut command = base();
+    // Hermes reads the browser's pid from its lock. The user namespace alone closes other processes' files to it.
+    command.args((policy.side != Side::Browser).then_some("--unshare-pid"));
     command.args(is_tied.then_some("--die-with-parent"));
     if policy.hides_root() && os::user::is_root() {
         command.args(["--uid", NOBODY, "--gid", NOBODY]);

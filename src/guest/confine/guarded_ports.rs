@@ -3,6 +3,7 @@
 use std::net::{SocketAddr, UdpSocket};
 use std::path::Path;
 
+use crate::hermes::caller;
 use crate::os::net::{self, TcpState};
 use crate::os::process::Process;
 
@@ -25,14 +26,9 @@ pub(super) fn is_guarded(address: SocketAddr) -> bool {
 
 /// Says whether a command line is that of a server which gives any local program a shell or a browser.
 fn trusts_local_programs(arguments: &[String]) -> bool {
-    let name = |word: &String| {
-        Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default().to_owned()
-    };
-    // An interpreter may come first, with an option.
-    let names: Vec<_> = arguments.iter().take(3).map(name).collect();
-    names.iter().take(2).any(|name| ["hermes", "dsh"].contains(&name.as_str()))
-        || arguments.iter().take(3).any(|word| word.contains("hermes_cli"))
-        || names.starts_with(&["botscreen".to_owned(), "internal".to_owned()])
+    caller::is_hermes(arguments)
+        || arguments.iter().take(2).any(|word| Path::new(word).ends_with("dsh"))
+        || arguments.get(..2).is_some_and(|words| words == ["botscreen", "internal"])
         || arguments.iter().any(|word| word.contains("--remote-debugging-port"))
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{expect_typed, open_terminal};
 use crate::fixture::{
-    Bot, DevTools, Mcp, Outcome, Place, Run, Server, Viewer, assert_has, wait_for, wait_until,
+    Bot, DevTools, Mcp, Outcome, Place, Run, SHIFT, Server, Viewer, assert_has, wait_for, wait_until,
 };
 
 const CLIPBOARD: &str = "xclip -o -selection clipboard 2>/dev/null || true";
@@ -184,4 +184,30 @@ pub(super) fn status_starts_no_process_and_writes_no_file(bot: &Bot) {
     machine.run("stop").ok();
     let stopped = status();
     assert_eq!((&stopped["state"], &stopped["blocker"]), (&json!("stopped"), &json!(null)));
+}
+
+pub(super) fn a_program_of_exec_neither_hears_nor_acts_during_a_hold(bot: &Bot) {
+    let machine = &bot.machine;
+    machine.run("start").ok();
+    let (server, script) = (Server::start(machine), include_str!("../scripts/listener.py"));
+    let note = |name: &str| bot.inside(&format!("cat /tmp/{name} 2>/dev/null || true"));
+    let pointer = || bot.behind_gate("xdotool getmouselocation");
+    machine.command("exec -- python3 -c").args([script, "/tmp/gated"]).detach();
+    bot.behind_gate(&format!("python3 -c '{script}' /tmp/open >/dev/null 2>&1 &"));
+    wait_until("both programs", || note("gated") == "listening" && note("open") == "listening");
+
+    let mut person = Viewer::holding(&server);
+    person.pointer(0, 99, 99);
+    person.sync();
+    wait_until("the program that has the real server to act", || pointer().starts_with("x:5 "));
+    person.key(SHIFT, true);
+    wait_until("it to hear", || note("open") == "heard");
+    person.pointer(0, 98, 98);
+    person.sync();
+    assert_has(&pointer(), "x:98 ");
+    person.hand_back();
+    wait_until("the other to carry on", || pointer().starts_with("x:5 "));
+    bot.inside("touch /tmp/gated.stop");
+    wait_until("it to end", || note("gated") != "listening" && !note("gated").is_empty());
+    assert_eq!(note("gated"), "nothing");
 }

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use self::guest::{
     a_frozen_or_killed_client_holds_up_nobody_and_leaves_no_button_down,
-    status_starts_no_process_and_writes_no_file, the_actions_of_two_clients_never_interleave,
+    a_program_of_exec_neither_hears_nor_acts_during_a_hold, status_starts_no_process_and_writes_no_file,
+    the_actions_of_two_clients_never_interleave,
     the_agent_stays_out_until_the_clean_up_is_done_whatever_stalls_or_dies,
     the_programs_of_exec_outlast_a_crash_and_end_with_the_screen,
 };
@@ -45,7 +46,8 @@ suite! {
         a_frozen_or_killed_client_holds_up_nobody_and_leaves_no_button_down,
         the_actions_of_two_clients_never_interleave,
         the_programs_of_exec_outlast_a_crash_and_end_with_the_screen,
-        status_starts_no_process_and_writes_no_file
+        status_starts_no_process_and_writes_no_file,
+        a_program_of_exec_neither_hears_nor_acts_during_a_hold
     ],
     sandboxes: [the_screen_is_found_again_whatever_was_killed_or_changed, a_cut_link_during_a_takeover_is_not_a_stop],
     with_an_engine: [a_sandbox_killed_during_a_takeover_stops_the_screen_and_keeps_the_lease],

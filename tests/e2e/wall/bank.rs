@@ -41,6 +41,14 @@ impl Bank {
                     "/session" => file("text/html", "")
                         .with_status_code(303)
                         .with_header(header("Location", "/account")),
+                    "/basic"
+                        if !request.headers().iter().any(|header| header.field.equiv("Authorization")) =>
+                    {
+                        file("text/html", "")
+                            .with_status_code(401)
+                            .with_header(header("WWW-Authenticate", "Basic realm=bank"))
+                    }
+                    "/basic" => file("text/html", "<title>Account</title>"),
                     "/worker.js" => file("text/javascript", WORKER),
                     "/site.js" => {
                         file("text/javascript", "").with_header(header("Cache-Control", "max-age=3600"))

@@ -7,7 +7,10 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 
 use serde_json::json;
 
-use crate::fixture::{DevTools, Machine, Mcp, Run, SITE, Site, assert_has, wait_for, wait_until};
+use crate::fixture::{
+    Container, DevTools, IMAGE, Machine, Mcp, Run, SITE, Site, assert_has, binary, docker, wait_for,
+    wait_until,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Method {
@@ -145,6 +148,7 @@ fn the_browser_reaches_only_what_is_the_bots(method: Method, is_root: bool) {
     assert!(loads("file:///tmp/home/papers/letter"));
     assert_eq!(loads("file:///tmp/home/.hermes/notes.txt"), is_open);
     assert_eq!(loads("file:///tmp/home/diary"), is_open);
+    assert_eq!(loads(&format!("file:///proc/{}/root/tmp/home/diary", machine.keeper().pid)), is_open);
 
     let mut browser = DevTools::of(&machine).browser();
     let anywhere = json!({"behavior": "allow", "downloadPath": "/tmp/home"});
@@ -231,4 +235,42 @@ fn a_link_that_the_bot_has_planted_leads_no_write_of_ours_astray() {
     machine.sh(&format!("cd {xdg}; rm -r gtk-3.0; ln -s /tmp/home/papers gtk-3.0"));
     machine.run("start").fails("leads out of the bot's folder");
     assert_eq!(machine.sh("ls /tmp/home/papers"), "letter\n");
+}
+
+/// Docker's defaults allow no user namespace, and do not let the keeper take a program's socket.
+#[test]
+fn two_bots_in_one_container_cannot_reach_each_other() {
+    let container = Container::run(&format!("--user pn {IMAGE}"), &["sleep", "infinity"]);
+    docker(&["cp", &binary().to_string_lossy(), &format!("{}:/tmp/botscreen", container.id)]).ok();
+    let sh = |script: &str| container.sh(&format!("cd; PATH=/tmp:$PATH; {script}")).ok();
+    sh("mkdir -p .hermes/profiles/other; echo 'bot_desktop: {min_free_memory_mb: 0}' | tee .hermes/config.yaml .hermes/profiles/other/config.yaml
+        botscreen start; botscreen -p other start; echo text >.hermes/profiles/other/bot-desktop/Downloads/invoice
+        python3 -m http.server -b 127.0.0.1 -d /usr/share/doc 8000 >/dev/null 2>&1 &");
+    assert_has(&sh("botscreen status --json"), "landlock");
+    let (other, endpoint) =
+        (sh("echo ~/.hermes/profiles/other/bot-desktop"), sh("botscreen -p other browser endpoint"));
+    let (other, port) = (other.trim(), endpoint.trim().rsplit(':').next().unwrap());
+    let plan = format!(
+        "a site\ttcp\t8000\nfiles\tread\t{other}/Downloads/invoice\nbrowser\ttcp\t{port}\nviewers\tunix\t{other}/rfb.sock\nX\tunix\t@/tmp/.X11-unix/X21"
+    );
+    let home = "cd .hermes/bot-desktop/home";
+    sh(&format!(
+        "{home}; cat >probe.py <<'END'\n{}\nEND\necho '{plan}' | tee outside >inside",
+        include_str!("probe.py")
+    ));
+    wait_until("the site", || {
+        sh(&format!("{home}; python3 probe.py outside; cat outside.result")).starts_with("a site\n")
+    });
+    assert_eq!(sh(&format!("{home}; cat outside.result")), "a site\nfiles\nbrowser\nviewers\nX\ndone");
+
+    let shortcut = "xfconf-query -c xfce4-keyboard-shortcuts -p /commands/custom/F9 -n -t string -s 'python3 probe.py inside'";
+    sh(&format!("botscreen exec -- {shortcut}"));
+    let result = wait_for("the result", || {
+        let result =
+            sh(&format!("botscreen exec -- xdotool key F9 sleep 0.3; {home}; cat inside.result || true"));
+        Some(result).filter(|result| !result.is_empty())
+    });
+    assert_eq!(result, "a site\ndone");
+    sh("botscreen browser open 127.0.0.1:8000");
+    wait_until("the page", || sh("botscreen exec -- xwininfo -root -tree").contains("Directory listing"));
 }

@@ -100,6 +100,41 @@ fn a_tab_with_a_handle_to_the_sign_in_cannot_plant_its_code_again() {
 }
 
 #[test]
+fn a_field_in_a_closed_shadow_root_is_guarded_too() {
+    Scene::new().assert_stops(&[("a listener", &|scene| {
+        scene.open("/closed", "Closed").evaluate(&LISTENER.replace("target.value", "data"));
+        scene.take_over();
+        scene.type_text(&format!("{SECRET}\n"));
+        scene.await_title("Account");
+        scene.hand_back();
+        scene.has_loot()
+    })]);
+}
+
+#[test]
+fn a_document_that_a_script_writes_during_a_hold_is_not_taken_for_the_sites() {
+    let mut scene = Scene::new();
+    let forge =
+        "onkeydown = () => location = 'javascript:\"<title>Forged</title><textarea autofocus></textarea>\"'";
+    scene.open("/notes", "Notes").evaluate(forge);
+    scene.take_over();
+    scene.type_text("a");
+    scene.await_title("Forged");
+    assert_eq!(scene.await_keyboard(&json!({"origin": BANK}))["is_exposed"], true);
+}
+
+#[test]
+fn no_page_can_record_the_screen() {
+    let mut scene = Scene::new();
+    let expression = "navigator.mediaDevices.getDisplayMedia().catch((error) => error.name)";
+    let params = json!({"expression": expression, "userGesture": true, "awaitPromise": true});
+    assert_eq!(
+        scene.open("/notes", "Notes").call("Runtime.evaluate", params)["result"]["value"],
+        "NotAllowedError"
+    );
+}
+
+#[test]
 fn a_command_that_waits_behind_an_alert_hears_nothing() {
     let mut scene = Scene::new();
     let mut page = scene.open("/password", "Password");

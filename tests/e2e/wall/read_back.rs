@@ -33,10 +33,14 @@ fn leave_in_field(scene: &mut Scene, path: &str, title: &str) -> bool {
 
 #[test]
 fn a_secret_that_is_left_in_its_field_is_gone_however_the_site_marks_the_field() {
-    Scene::new().assert_stops(&[
+    let mut scene = Scene::new();
+    assert!(leave_in_field(&mut scene, "/address", "Address"), "a postal code is no secret");
+    scene.assert_stops(&[
         ("a password", &|scene| leave_in_field(scene, "/password", "Password")),
         ("a password that is shown", &|scene| leave_in_field(scene, "/shown", "Shown")),
         ("six boxes", &|scene| leave_in_field(scene, "/boxes", "Boxes")),
+        ("a short number", &|scene| leave_in_field(scene, "/token", "Token")),
+        ("one that the page fills itself", &|scene| leave_in_field(scene, "/keypad", "Keypad")),
         ("a card's number", &|scene| leave_in_field(scene, "/card", "Card")),
         ("one with only a label", &|scene| leave_in_field(scene, "/unmarked", "Unmarked")),
     ]);
@@ -60,6 +64,19 @@ fn a_secret_that_has_been_sent_is_in_neither_the_heap_nor_the_history() {
                 "the sign-in must not be cut short"
             );
             heap(&mut page).contains(SECRET)
+        }),
+        ("the page around a frame that has gone", &|scene| {
+            scene.open("/framed", "Framed");
+            scene.take_over();
+            if scene.is_guarded {
+                wait_until("the reload", || scene.bank.count("GET /password", "") > 0);
+                scene.await_keyboard(&json!({"origin": BANK, "is_exposed": false}));
+            }
+            scene.type_text(&format!("{SECRET}\n"));
+            scene.await_title("Account");
+            scene.hand_back();
+            scene.agent(if scene.is_guarded { "Framed" } else { "Account" }).evaluate("window.state")
+                != json!(null)
         }),
         ("Back", &|scene| {
             scene.open("/card", "Card");
@@ -105,6 +122,18 @@ fn nothing_of_a_hold_is_left_in_the_browsers_files() {
     assert_eq!(search(&in_any_encoding, ""), "");
     assert_eq!(search("signs-in", "History"), "");
     assert_ne!(search("signs-in", "Sessions"), "", "the tab itself is kept");
+}
+
+#[test]
+fn a_password_for_http_is_not_in_the_events_of_later_requests() {
+    let mut scene = Scene::new();
+    let mut page = scene.open("/notes", "Notes");
+    page.call("Page.navigate", json!({"url": BANK.replace("//", &format!("//robin:{SECRET}@")) + "/basic"}));
+    scene.await_title("Account");
+    page.call("Network.enable", json!({}));
+    page.call("Page.navigate", json!({"url": format!("{BANK}/basic")}));
+    let sent = page.receive(|frame| frame["method"] == "Network.requestWillBeSentExtraInfo");
+    assert_eq!(sent["params"]["headers"]["Authorization"], "Basic ");
 }
 
 #[test]

@@ -26,7 +26,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::admission::OTHER_USER;
+pub(crate) use self::admission::Peer;
 pub(crate) use self::error::GateError;
 use self::error::Result;
 pub(crate) use self::plain::is_downloading;

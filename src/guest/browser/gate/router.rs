@@ -135,11 +135,13 @@ impl Router {
             .encode(),
             raise: raise.then(|| session.clone()),
         };
+        let fields = || serde_json::from_str::<Map<String, Value>>(params.map_or("{}", RawValue::get)).ok();
         match method.as_str() {
             // The browser is shared. Hermes sends this at the end of every turn, just when it has asked for help.
             "Browser.close" => Order::Answer(reply_to.reply(&Value::Object(Map::new()))),
-            // This method would give a page a DevTools connection of its own, which no takeover could close.
-            "Target.exposeDevToolsProtocol" => {
+            // The first would give a page a DevTools connection of its own, which no takeover could close. The second
+            // can carry any other method past us.
+            "Target.exposeDevToolsProtocol" | "Target.sendMessageToTarget" => {
                 Order::Answer(reply_to.refusal(-32000, "botscreen does not allow this method"))
             }
             // Cut off from Hermes by a takeover, that script would answer the person's every `confirm`
@@ -149,11 +151,15 @@ impl Router {
             {
                 Order::Answer(reply_to.refusal(-32000, "botscreen keeps dialogs for the person to answer"))
             }
-            "Target.getTargets" => {
-                let params =
-                    params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or_default();
-                Order::ListTargets(reply_to, params)
+            "Target.createBrowserContext"
+                if fields().is_none_or(|fields| fields.contains_key("proxyServer")) =>
+            {
+                Order::Answer(
+                    reply_to
+                        .refusal(-32000, "botscreen allows no proxy, which would get what a person sends"),
+                )
             }
+            "Target.getTargets" => Order::ListTargets(reply_to, fields().unwrap_or_default()),
             // What the agent works on is what a watcher, and the agent's own screenshots, should show.
             "Page.navigate" => forward(true, reply_to),
             _ => forward(false, reply_to),
@@ -184,8 +190,20 @@ impl Router {
         }
         let client = client.filter(|_| message.id.is_none_or(|id| id < FIRST_OWN_ID))?;
         message.session_id.take_if(|session| *session == client);
-        Some(Route::ToClient(client, message.encode()))
+        let text = message.encode();
+        let has_headers = message.method.as_deref() == Some("Network.requestWillBeSentExtraInfo");
+        Some(Route::ToClient(client, if has_headers { without_basic_password(&text) } else { text }))
     }
+}
+
+/// The browser adds the password that a person has given its own dialog to every later request.
+fn without_basic_password(text: &str) -> String {
+    let mut pieces = text.split("\"Basic ");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |kept, rest| {
+        kept + "\"Basic "
+            + rest.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || "+/=".contains(letter))
+    })
 }
 
 #[cfg(test)]
@@ -254,6 +272,8 @@ mod tests {
             r#"{"method":"X.y"}"#,
             r#"{"id":2000000000,"method":"X.y"}"#,
             r#"{"id":1,"method":"Browser.close"}"#,
+            r#"{"id":1,"method":"Target.sendMessageToTarget","params":{"message":"{}"}}"#,
+            r#"{"id":1,"method":"Target.createBrowserContext","params":{"proxy\u0053erver":"127.0.0.1:1"}}"#,
         ] {
             assert!(matches!(two_clients().handle_client(&"A".to_owned(), text), Order::Answer(_)), "{text}");
         }

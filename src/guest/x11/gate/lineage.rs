@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use crate::guest::confine::BUBBLEWRAP;
-use crate::guest::parts::Part;
 use crate::os::process::Process;
 
 /// The kernel counts the start of a process in hundredths of a second.
@@ -26,9 +25,7 @@ pub(super) fn is_started_by_person(pid: i32, awake: &[(i32, Instant)]) -> bool {
         && let Some(stat) = process.stat()
     {
         let is_orphan = adopts(stat.ppid);
-        let is_restarted_part =
-            next == pid && is_orphan && Part::XFCE.iter().any(|part| part.to_string() == stat.comm);
-        if is_restarted_part || awake.iter().any(|(awake, _)| *awake == next) {
+        if awake.iter().any(|(awake, _)| *awake == next) {
             return true;
         }
         let is_new = process.age().zip(longest_awake).is_some_and(|(age, awake)| age <= awake);

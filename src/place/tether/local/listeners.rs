@@ -54,10 +54,10 @@ impl Listeners {
                 accepted = self.guest.accept() => accepted.map(|(socket, _)| (Purpose::Guest, Box::new(socket) as _)),
                 accepted = self.rfb.accept() => accepted.map(|(socket, _)| (Purpose::Rfb, Box::new(socket) as _)),
                 accepted = self.devtools.accept() => match accepted {
-                    // The gate in the sandbox sees only our remote end, so the client's user is checked here.
-                    Ok((mut socket, _)) if !os::net::is_our_user(&socket) => {
+                    // The gate in the sandbox sees only our remote end, so the client is checked here.
+                    Ok((mut socket, _)) if let Some(objection) = gate::Peer::of(&socket).objection => {
                         tokio::spawn(async move {
-                            let refusal = format!("HTTP/1.0 403 Forbidden\r\n\r\n{}", gate::OTHER_USER);
+                            let refusal = format!("HTTP/1.0 403 Forbidden\r\n\r\n{objection}");
                             socket.write_all(refusal.as_bytes()).await.and(socket.shutdown().await).ok();
                             // Closed with its request unread, the socket would be reset before the client reads the refusal.
                             let (mut sink, timeout) = (tokio::io::sink(), Duration::from_millis(200));

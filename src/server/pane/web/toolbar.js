@@ -45,7 +45,9 @@ export function place({ status }) {
   const names = new Map(
     Object.entries({ gateway: words.thisHost, docker: "Docker", ssh: "SSH", singularity: "Apptainer" }),
   );
-  return element("span", { className: "place", title: words.whereItRuns }, names.get(backend) ?? backend);
+  const walls = new Map(Object.entries({ bubblewrap: "bubblewrap", landlock: "Landlock", none: words.unconfined }));
+  const parts = [names.get(backend) ?? backend, walls.get(status.confinement ?? "")];
+  return element("span", { className: "place", title: words.whereItRuns }, parts.filter(Boolean).join(" · "));
 }
 
 /**

@@ -16,6 +16,7 @@
  * @property {boolean} running
  * @property {"starting" | "running" | "recovering" | "stopping" | "stopped" | "unreachable"} state
  * @property {string} placement
+ * @property {"bubblewrap" | "landlock" | "sandbox" | "none" | null} confinement
  * @property {{current_image: string, target_image: string} | null} image_switch
  * @property {string | null} blocker
  * @property {"memory" | "placement" | "sandbox" | "config" | null} blocker_kind

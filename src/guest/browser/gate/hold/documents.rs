@@ -3,7 +3,7 @@
 //! A document from before the hold is exposed: the agent may have put code in it, by DevTools, by a `javascript:` URL
 //! or by the F12 window. So is any that an exposed one can reach, which takes the same origin and a related tab.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::report::Report;
 
@@ -15,46 +15,65 @@ pub(super) struct Document {
     pub(super) page: String,
     pub(super) report: Report,
     pub(super) is_exposed: bool,
+    pub(super) has_secret: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Documents(HashMap<Context, Document>);
+pub(super) struct Documents {
+    live: HashMap<Context, Document>,
+    /// Each page with the origins of its exposed documents, gone or not, since it was last loaded from the network.
+    /// Through a `javascript:` URL, a document can write its own successor.
+    exposed: HashSet<(String, String)>,
+}
 
 impl Documents {
     /// `related` has the page and those that may hold a handle to it. Says whether the document is seen for the first time.
     pub(super) fn note(&mut self, context: Context, page: &str, report: Report, related: &[String]) -> bool {
-        if let Some(known) = self.0.get_mut(&context) {
-            known.report = report;
-            return false;
-        }
-        if report.is_top && report.is_new {
-            // The end of a frame in another process may be told later than this.
-            self.retain(|_, other| other.page != page);
-        }
-        let can_reach =
-            |other: &Document| related.contains(&other.page) && other.report.origin == report.origin;
+        let (origin, took_secret) = (report.origin.clone(), report.took_secret);
         let is_made_by_script =
             ["blob:", "data:", "file:", "filesystem:"].iter().any(|scheme| report.url.starts_with(scheme));
-        let is_exposed = !report.is_new
-            || is_made_by_script
-            || self.0.values().any(|other| other.is_exposed && can_reach(other));
-        for other in self.0.values_mut().filter(|other| can_reach(other)) {
-            other.is_exposed |= is_exposed;
+        let is_reached = related.iter().any(|other| self.exposed.contains(&(other.clone(), origin.clone())));
+        let is_first = !self.live.contains_key(&context);
+        let is_exposed = is_first && (!report.is_new || is_made_by_script || is_reached);
+        let unknown = || Document {
+            page: page.to_owned(),
+            report: Report::default(),
+            is_exposed: false,
+            has_secret: false,
+        };
+        self.live.entry(context).or_insert_with(unknown).report = report;
+
+        // Code and secrets both spread to every document that this one can reach, itself included.
+        for other in self
+            .live
+            .values_mut()
+            .filter(|other| related.contains(&other.page) && other.report.origin == origin)
+        {
+            other.has_secret |= took_secret;
+            if is_exposed {
+                other.is_exposed = true;
+                self.exposed.insert((other.page.clone(), origin.clone()));
+            }
         }
-        self.0.insert(context, Document { page: page.to_owned(), report, is_exposed });
-        true
+        is_first
+    }
+
+    /// For a page that has been loaded from the network. The end of its frames in other processes may be told later.
+    pub(super) fn forget(&mut self, page: &str) {
+        self.live.retain(|_, document| document.page != page);
+        self.exposed.retain(|(other, _)| other != page);
     }
 
     pub(super) fn retain(&mut self, keep: impl Fn(&Context, &Document) -> bool) {
-        self.0.retain(|context, document| keep(context, document));
+        self.live.retain(|context, document| keep(context, document));
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = (&Context, &Document)> + Clone {
-        self.0.iter()
+        self.live.iter()
     }
 
     pub(super) fn of<'a>(&'a self, page: &'a str) -> impl Iterator<Item = &'a Document> + Clone {
-        self.0.values().filter(move |document| document.page == page)
+        self.live.values().filter(move |document| document.page == page)
     }
 
     pub(super) fn top<'a>(&'a self, page: &'a str) -> Option<&'a Document> {
@@ -94,6 +113,9 @@ mod tests {
                 vec!["old".to_owned(), "popup".to_owned()]
             };
             documents.note(("s".to_owned(), 1), "old", report("a", false), &related);
+            if page == "old" {
+                documents.forget(page);
+            }
             documents.note(("s".to_owned(), 2), page, report(origin, true), &related);
             assert_eq!(documents.top(page).unwrap().is_exposed, expected, "{origin} in {page}");
         }

@@ -76,7 +76,7 @@ impl Hold {
     }
 
     pub(super) fn has_secret(&self, id: &str) -> bool {
-        !self.keeps_secrets && self.documents.of(id).any(|document| document.report.took_secret)
+        !self.keeps_secrets && self.documents.of(id).any(|document| document.has_secret)
     }
 
     /// Puts a new tab in the place of one that cannot be reloaded.

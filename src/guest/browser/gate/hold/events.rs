@@ -88,6 +88,9 @@ impl Hold {
                 if body["type"] == "Document" || body["request"]["method"] != "GET" =>
             {
                 page.requests.insert(request());
+                if body["type"] == "Document" && body["frameId"] == id {
+                    page.loaders.insert(request());
+                }
             }
             "Network.loadingFinished" | "Network.loadingFailed" if page.requests.remove(&request()) => {
                 page.last_activity = Some(now);
@@ -96,6 +99,9 @@ impl Hold {
             "Page.navigatedWithinDocument" => page.has_navigated = true,
             "Page.frameNavigated" if body["frame"]["parentId"].is_null() && session == page.session => {
                 (page.has_navigated, page.is_from_form) = (true, false);
+                if body["frame"]["loaderId"].as_str().is_some_and(|loader| page.loaders.remove(loader)) {
+                    self.documents.forget(id);
+                }
                 page.is_decided &= page.state.is_being_replaced();
                 if page.state == State::Emptying {
                     self.set_state(id, State::Emptied, now);

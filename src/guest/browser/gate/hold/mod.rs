@@ -28,6 +28,9 @@ const BACKGROUND_TIMEOUT: Duration = Duration::from_millis(500);
 /// With no word from a pane for this long, nobody is there to ask.
 const PANE_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// A page that may run no scripts runs no timers, so its watcher is told when time has passed.
+const NUDGE_PERIOD: Duration = Duration::from_millis(100);
+
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub(super) struct Command {
@@ -49,6 +52,7 @@ pub(super) struct Hold {
     world: String,
     since: Instant,
     since_ms: u64,
+    last_nudge: Instant,
     sessions: HashMap<String, Session>,
     pages: HashMap<String, Page>,
     documents: Documents,
@@ -71,6 +75,7 @@ impl Hold {
             world,
             since: now,
             since_ms,
+            last_nudge: now,
             sessions: HashMap::new(),
             pages: HashMap::new(),
             documents: Documents::default(),
@@ -149,6 +154,10 @@ impl Hold {
                     if self.pages.values().all(|page| !page.is_in_group || page.state == State::Emptied) =>
                 {
                     self.refill_group(now);
+                }
+                State::Resuming if now - self.last_nudge >= NUDGE_PERIOD => {
+                    self.last_nudge = now;
+                    self.call_watchers(|document| document.page == id, "nudge()");
                 }
                 _ if self.ending.is_some() => {}
                 State::Unknown
@@ -245,7 +254,7 @@ impl Hold {
     fn refill_group(&mut self, now: Instant) {
         let group = self.pages.iter().filter(|(_, page)| page.is_in_group);
         for (id, session) in group.map(|(id, page)| (id.clone(), page.session.clone())).collect::<Vec<_>>() {
-            self.documents.retain(|_, document| document.page != id);
+            self.documents.forget(&id);
             self.pages.entry(id.clone()).and_modify(|page| page.is_in_group = false);
             self.send(&session, "Emulation.setScriptExecutionDisabled", json!({"value": false}));
             self.reload(&id, now);

@@ -49,6 +49,8 @@ pub(super) struct Page {
     pub(super) saved: HashMap<String, Value>,
     /// The requests under way that a reload must not cut short.
     pub(super) requests: HashSet<String>,
+    /// The requests for a new top document that have not led to one yet.
+    pub(super) loaders: HashSet<String>,
     pub(super) last_activity: Option<Instant>,
 }
 
@@ -66,6 +68,7 @@ impl Page {
             had_focus: false,
             saved: HashMap::new(),
             requests: HashSet::new(),
+            loaders: HashSet::new(),
             last_activity: None,
         }
     }

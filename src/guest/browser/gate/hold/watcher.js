@@ -9,7 +9,9 @@
 
   const SECRET_TOKEN = /password|one-time-code|cc-number|cc-csc/;
   const SECRET_NAME =
-    /pass(word|wd|wort|code|phrase)|pwd|\bpin\b|\b[th]?otp|2fa|\bmfa|one.?time|(verif|secur|auth|sms|confirm|backup|recover).{0,12}code|cvv|cvc|\bcsc\b|card.?(num|no\b)|cc.?num|密码|验证码|卡号/i;
+    /pass(word|wd|wort|code|phrase)|pwd|\bpin\b|\b[th]?otp|2fa|\bmfa|one.?time|(verif|secur|auth|sms|confirm|backup|recover|digit).{0,12}code|cvv|cvc|\bcsc\b|card.?(num|no\b)|cc.?num|密码|验证码|卡号/i;
+  const PLAIN_TOKEN = /postal-code|address|username|email|tel|bday|cc-name|cc-exp/;
+  const PLAIN_NAME = /zip|post|amount|price|quantity|year|date|expir/i;
   const USER_NAME = /user|login|e.?mail|identifier|account|phone/i;
   const TEXT_TYPES = ["text", "password", "email", "tel", "number"];
   const BUTTON_TYPES = ["hidden", "submit", "button", "reset", "image"];
@@ -21,6 +23,10 @@
   const secrets = new WeakSet();
   /** @type {Set<Field>} The secret fields that the person has typed into, and has not sent. */
   const unsent = new Set();
+  /** @type {WeakSet<Field>} The secret fields that were empty when last seen. */
+  const empty = new WeakSet();
+  /** @type {(() => void)[]} Ends the pauses that are under way. */
+  const sleepers = [];
   const isNew = Date.now() - performance.now() >= world.heldSince;
   const stopped = new AbortController();
   let tookSecret = false;
@@ -75,17 +81,40 @@
   };
 
   /** @param {Field} field */
+  const isShortNumber = (field) =>
+    field instanceof HTMLInputElement &&
+    (field.inputMode === "numeric" || field.type === "number") &&
+    field.maxLength >= 4 &&
+    field.maxLength <= 8 &&
+    !PLAIN_NAME.test(names(field));
+
+  /** @param {EventTarget | null | undefined} target Says whether it has the focus for a field in a closed shadow root. */
+  const hidesField = (target) =>
+    target instanceof HTMLElement &&
+    target.tabIndex < 0 &&
+    !target.isContentEditable &&
+    !target.matches("body, dialog, input, textarea, select, embed, object, [tabindex]") &&
+    target.scrollHeight <= target.clientHeight;
+
+  /** @param {Field} field */
+  const noteSecret = (field) => {
+    // Chromium then keeps the value neither for Back, nor for a restored session, nor for autofill.
+    field.autocomplete = "off";
+    empty.delete(field);
+    unsent.add(field);
+    tookSecret = true;
+  };
+
+  /** @param {Field} field */
   const isSecret = (field) => {
-    const is =
-      secrets.has(field) ||
-      (TEXT_TYPES.includes(field.type) &&
-        (field.type === "password" ||
-          SECRET_TOKEN.test(field.getAttribute("autocomplete") ?? "") ||
-          SECRET_NAME.test(names(field)) ||
-          field.name === "code" ||
-          getComputedStyle(field).getPropertyValue("-webkit-text-security") !== "none" ||
-          isBox(field) ||
-          isCardNumber(field.value)));
+    const token = field.getAttribute("autocomplete") ?? "";
+    const isMarked = () =>
+      field.type === "password" ||
+      SECRET_TOKEN.test(token) ||
+      getComputedStyle(field).getPropertyValue("-webkit-text-security") !== "none";
+    const looksIt = () =>
+      SECRET_NAME.test(names(field)) || field.name === "code" || isShortNumber(field) || isBox(field) || isCardNumber(field.value);
+    const is = secrets.has(field) || (TEXT_TYPES.includes(field.type) && (isMarked() || (!PLAIN_TOKEN.test(token) && looksIt())));
     if (is) secrets.add(field);
     return is;
   };
@@ -95,6 +124,11 @@
     const [all, active] = [fields(), focused()];
     const shown = all.filter((field) => !field.disabled && field.checkVisibility({ visibilityProperty: true }));
     const secret = shown.filter(isSecret);
+    // A page may fill its fields itself, from a paste or from a keypad of its own.
+    for (const field of secret) {
+      if (field.value === "") empty.add(field);
+      else if (empty.has(field)) noteSecret(field);
+    }
     const plain = shown.filter((field) => TEXT_TYPES.includes(field.type) && !isSecret(field));
     const hasName = plain.some((field) => !field.matches(":read-only") && USER_NAME.test(`${field.type} ${field.autocomplete} ${names(field)}`));
     const hadInput = performance.getEntriesByType("first-input").length > 0;
@@ -110,7 +144,7 @@
       wasRedirected: (navigation?.redirectCount ?? 0) > 0,
       isVisible: !document.hidden,
       hasFocus: document.hasFocus() && !active?.matches("iframe, frame"),
-      wantsSecret: secret.some((field) => field.value === "" || field === active),
+      wantsSecret: secret.some((field) => field.value === "" || field === active) || hidesField(active),
       isNameStep,
       losesWork:
         (hadInput && !isWholeSignIn) ||
@@ -127,15 +161,8 @@
   /** @param {Event} event */
   const noteInput = (event) => {
     const [target] = event.isTrusted ? event.composedPath() : [];
-    if (target instanceof HTMLInputElement && isSecret(target)) {
-      // Chromium then keeps the value neither for Back, nor for a restored session, nor for autofill.
-      target.autocomplete = "off";
-      unsent.add(target);
-      tookSecret = true;
-    } else if (target instanceof HTMLElement && !target.isContentEditable && !target.matches("input, textarea, select")) {
-      // The field is in a closed shadow root, so its kind cannot be told.
-      tookSecret = true;
-    }
+    if (target instanceof HTMLInputElement && isSecret(target)) noteSecret(target);
+    else tookSecret ||= hidesField(target);
     report();
   };
 
@@ -175,11 +202,22 @@
   };
 
   /** @param {number} ms */
-  const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  const pause = (ms) =>
+    new Promise((resolve) => {
+      setTimeout(resolve, ms);
+      sleepers.push(() => resolve(undefined));
+    });
 
   const watcher = {
     /** Reports once the input that has arrived has been dealt with. */
-    check: () => setTimeout(() => report({ step: "checked" })),
+    check() {
+      report();
+      setTimeout(() => report({ step: "checked" }));
+    },
+
+    nudge() {
+      for (const wake of sleepers.splice(0)) wake();
+    },
 
     leave() {
       const saved = [...byKey()].map(([key, field]) => ({
@@ -223,7 +261,7 @@
 
   const listen = () => {
     const options = { capture: true, signal: stopped.signal };
-    addEventListener("input", noteInput, options);
+    for (const type of ["input", "paste", "drop"]) addEventListener(type, noteInput, options);
     for (const type of ["submit", "keydown"]) addEventListener(type, noteSending, options);
     for (const type of ["focus", "blur", "visibilitychange"]) addEventListener(type, noteChange, options);
   };

@@ -80,6 +80,7 @@ export const en = {
   keysToProgram: "This window is one of the bot’s programs, which sees what you type there.",
   keysUnguarded: "The bot’s programs can see what you type. Restart this screen to make takeovers private.",
   secretUnsent: "Send the form before you hand back.",
+  unconfined: "not confined",
   noOrigin: "A page that belongs to no site",
   askReload:
     "asks for a secret, and the bot may have left code there that reads it. A reload removes that code, but you may have to repeat a step.",

@@ -72,6 +72,7 @@ export const zh = {
   keysToProgram: "此窗口是机器人的程序，能看到你在其中输入的内容。",
   keysUnguarded: "机器人的程序能看到你输入的内容。重启此屏幕后，接管才是私密的。",
   secretUnsent: "请先提交表单再交还。",
+  unconfined: "未隔离",
   noOrigin: "不属于任何网站的页面",
   askReload: "要求输入机密信息，而机器人可能在其中留下了读取它的代码。重新加载可清除这些代码，但你可能需要重做一步。",
   reloadPage: "重新加载页面",
