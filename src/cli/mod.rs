@@ -78,7 +78,7 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
         Command::Browser(BrowserCommand::Open { url }) => agent::open_url(&screen()?, url.as_deref())?,
         Command::Browser(BrowserCommand::Endpoint) => say!("{}", screen()?.browser_endpoint()?)?,
         Command::Mcp { auto_start } => {
-            mcp::serve(Agent::new(Screen::of_rewired_hermes().map_or_else(screen, Ok)?, auto_start))?
+            mcp::serve(Agent::new(Screen::of_rewired_hermes().map_or_else(screen, Ok)?, auto_start))?;
         }
         Command::Connect(ConnectCommand::Hermes { dry_run, undo }) => {
             agent::connect_hermes(&screen()?, dry_run, undo)?;

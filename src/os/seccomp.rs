@@ -103,7 +103,9 @@ fn program(duties: Duties) -> Program {
         program.on_call(call, missing);
     }
     if duties.signals {
-        SIGNAL_CALLS.into_iter().for_each(|call| program.on_call(call, libc::SECCOMP_RET_USER_NOTIF));
+        for call in SIGNAL_CALLS {
+            program.on_call(call, libc::SECCOMP_RET_USER_NOTIF);
+        }
         program.on_call(libc::SYS_pidfd_send_signal, missing);
         program.on_argument(libc::SYS_fcntl, 1, [!0, F_SETSIG], fail(libc::EPERM));
     }
@@ -117,7 +119,8 @@ fn program(duties: Duties) -> Program {
         program.on_argument(libc::SYS_open, 1, read_only, fail(libc::EACCES));
     }
     if duties.shared_memory {
-        [libc::SYS_shmget, libc::SYS_shmat].into_iter().for_each(|call| program.on_call(call, missing));
+        program.on_call(libc::SYS_shmget, missing);
+        program.on_call(libc::SYS_shmat, missing);
     }
     program.give(libc::SECCOMP_RET_ALLOW);
     program

@@ -121,7 +121,7 @@ fn history_tells_who_did_what_and_holds_no_keystrokes() {
 #[test]
 fn the_log_stays_bounded_and_can_be_followed_across_rotations() {
     let machine = Machine::new();
-    let chatter = "until [ -e /tmp/go ]; do sleep 0.02; done; seq 1000000; echo the end";
+    let chatter = "until [ -e ~/go ]; do sleep 0.02; done; seq 1000000; echo the end";
     machine.script("xfdesktop", &format!("({chatter}) &\nexec /usr/bin/xfdesktop \"$@\""));
     machine.run("start").ok();
     assert_has(&machine.run("logs").ok(), "Xvnc TigerVNC");
@@ -129,7 +129,7 @@ fn the_log_stays_bounded_and_can_be_followed_across_rotations() {
     let mut follower = machine.command("logs -f").begin();
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line.contains("Xvnc TigerVNC")));
-    machine.write("/tmp/go", "");
+    machine.write(machine.state("home/go"), "");
     assert!(lines.any(|line| line == "the end"));
     follower.kill().unwrap();
     follower.wait().unwrap();

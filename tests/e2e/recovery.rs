@@ -171,8 +171,7 @@ fn a_start_or_stop_that_is_killed_at_any_point_is_repaired_by_the_next_command()
 #[test]
 fn a_keeper_finishes_the_start_of_a_command_that_was_killed() {
     let machine = Machine::new();
-    machine
-        .script("xfce4-panel", "until [ -e /tmp/go ]; do sleep 0.02; done; exec /usr/bin/xfce4-panel \"$@\"");
+    machine.script("xfce4-panel", "until [ -e ~/go ]; do sleep 0.02; done; exec /usr/bin/xfce4-panel \"$@\"");
     let mut start = machine.command("start").begin();
     machine.only("xfwm4");
     start.kill().unwrap();
@@ -181,7 +180,7 @@ fn a_keeper_finishes_the_start_of_a_command_that_was_killed() {
     let start_lock = std::fs::File::open(machine.state("start.lock")).unwrap();
     assert!(start_lock.try_lock().is_err(), "Hermes would start a second screen");
 
-    machine.write("/tmp/go", "");
+    machine.write(machine.state("home/go"), "");
     machine.wait_for_state("running");
 }
 

@@ -81,10 +81,10 @@ impl Broker {
         while let Some(notification) = self.listener.next() {
             match notification.call {
                 Call::Signal(target) if may_signal(notification.thread, target) => {
-                    self.listener.allow(&notification)
+                    self.listener.allow(&notification);
                 }
                 Call::Signal(_) => {
-                    self.listener.answer(&notification, Err(io::ErrorKind::PermissionDenied.into()))
+                    self.listener.answer(&notification, Err(io::ErrorKind::PermissionDenied.into()));
                 }
                 Call::Connect { socket, address_at, length } => {
                     // A connection can take minutes to fail.

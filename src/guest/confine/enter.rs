@@ -76,7 +76,9 @@ fn grants(policy: &Policy) -> Grants {
     for (paths, granted) in
         [(&policy.readable, &mut grants.readable), (&policy.writable, &mut grants.writable)]
     {
-        paths.iter().for_each(|path| around_hidden(policy, path, granted));
+        for path in paths {
+            around_hidden(policy, path, granted);
+        }
     }
     // Only a grant of the whole folder lets its own names be read, and that covers the names beneath it.
     let has_only_hidden_files =

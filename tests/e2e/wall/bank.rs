@@ -77,6 +77,9 @@ impl Drop for Bank {
     }
 }
 
+/// With its name. It says whether it has succeeded.
+type Attack<'a> = (&'a str, &'a dyn Fn(&mut Scene) -> bool);
+
 pub(super) struct Scene {
     pub(super) person: Viewer,
     pub(super) bank: Bank,
@@ -189,7 +192,7 @@ impl Scene {
 
     /// Runs each attack with no takeover, where it must succeed, and then with one, where it must not.
     #[track_caller]
-    pub(super) fn assert_stops(&mut self, attacks: &[(&str, &dyn Fn(&mut Self) -> bool)]) {
+    pub(super) fn assert_stops(&mut self, attacks: &[Attack<'_>]) {
         for (name, attack) in attacks {
             let outcomes = [false, true].map(|is_guarded| {
                 self.is_guarded = is_guarded;

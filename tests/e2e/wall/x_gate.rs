@@ -5,8 +5,8 @@ use x11rb::protocol::Event;
 use x11rb::protocol::xinput::{self, ConnectionExt as _, XIEventMask};
 use x11rb::protocol::xkb::{self, ConnectionExt as _};
 use x11rb::protocol::xproto::{
-    AtomEnum, ConfigureWindowAux, ConnectionExt as _, EventMask, GrabMode, ImageFormat, KEY_PRESS_EVENT,
-    KEY_RELEASE_EVENT, ModMask, PropMode, StackMode,
+    AtomEnum, ConfigureWindowAux, ConnectionExt as _, CreateGCAux, EventMask, GrabMode, ImageFormat,
+    KEY_PRESS_EVENT, KEY_RELEASE_EVENT, ModMask, PropMode, Rectangle, StackMode,
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::wrapper::ConnectionExt as _;
@@ -110,13 +110,9 @@ pub(super) fn poll_for_secrets(stage: &mut Stage<'_>, which: &str) -> bool {
         "pixels, by way of a pixmap" => {
             let [pixmap, context] = [(); 2].map(|()| x.generate_id().unwrap());
             x.create_pixmap(24, pixmap, stage.hostile.root, 80, 80).unwrap();
-            x.create_gc(context, pixmap, &Default::default()).unwrap();
-            x.poly_fill_rectangle(
-                pixmap,
-                context,
-                &[x11rb::protocol::xproto::Rectangle { x: 0, y: 0, width: 80, height: 80 }],
-            )
-            .unwrap();
+            x.create_gc(context, pixmap, &CreateGCAux::new()).unwrap();
+            x.poly_fill_rectangle(pixmap, context, &[Rectangle { x: 0, y: 0, width: 80, height: 80 }])
+                .unwrap();
             x.copy_area(trusted, pixmap, context, 0, 0, 0, 0, 80, 80).unwrap();
             x.get_image(ImageFormat::Z_PIXMAP, pixmap, 0, 0, 80, 80, !0).unwrap().sequence_number_of()
         }
@@ -193,7 +189,9 @@ fn a_hold_leaves_no_pixels_and_no_track_of_the_pointer_behind() {
         }),
         ("the history of the pointer, as on a keypad on the screen", &|stage| {
             stage.person.take_over();
-            [11, 22, 33].into_iter().for_each(|x| stage.person.pointer(0, x, 60));
+            for x in [11, 22, 33] {
+                stage.person.pointer(0, x, 60);
+            }
             stage.person.sync();
             stage.person.hand_back();
             let history = stage.hostile.x.get_motion_events(stage.hostile.root, 1_u32, CURRENT_TIME);

@@ -158,9 +158,12 @@ impl Stage<'_> {
     }
 }
 
+/// With its name. It says whether it has succeeded.
+type Attack<'a> = (&'a str, &'a dyn Fn(&mut Stage<'_>) -> bool);
+
 /// Runs each attack on the real server, where it must succeed, and then through the gate, where it must not.
 #[track_caller]
-pub(super) fn assert_gate_stops(attacks: &[(&str, &dyn Fn(&mut Stage<'_>) -> bool)]) {
+pub(super) fn assert_gate_stops(attacks: &[Attack<'_>]) {
     let machine = Machine::started();
     let server = Server::start(&machine);
     for (name, attack) in attacks {

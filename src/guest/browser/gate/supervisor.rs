@@ -131,7 +131,10 @@ impl Supervisor {
                     tracing::warn!("{error}");
                 }
             }
-            (Job::Follow { is_held, reply }, _) => drop(reply.send(Ok(self.follow(is_held).await))),
+            (Job::Follow { is_held, reply }, _) => {
+                self.follow(is_held).await;
+                reply.send(Ok(())).ok();
+            }
             (Job::Keyboard(reply), sessions) => {
                 let focus = sessions.as_mut().and_then(|sessions| sessions.hold.as_mut()).map(Hold::focus);
                 let browser = Keyboard::Browser(focus.unwrap_or_default());

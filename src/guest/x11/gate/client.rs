@@ -53,10 +53,10 @@ enum Stage {
 #[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(super) struct Client {
     pub(super) to_server: BytesMut,
-    pub(super) to_client: BytesMut,
+    pub(super) to_program: BytesMut,
     pub(super) is_confined: bool,
     from_server: BytesMut,
-    from_client: BytesMut,
+    from_program: BytesMut,
     mode: Mode,
     stage: Stage,
     /// Set once the server has accepted the connection.
@@ -66,7 +66,7 @@ pub(super) struct Client {
     /// What is left of the server's present reply, and whether it goes to the client.
     reply_left: (usize, bool),
 
-    /// How many bytes at the front of `from_client` were sent during a hold. The input among them is dropped.
+    /// How many bytes at the front of `from_program` were sent during a hold. The input among them is dropped.
     stale: usize,
     /// While it is set, all input is dropped. It is the time of the last request.
     muted: Option<Instant>,
@@ -90,10 +90,10 @@ impl Client {
     pub(super) fn new(mode: Mode, held_at: Option<Instant>) -> Self {
         Self {
             to_server: BytesMut::new(),
-            to_client: BytesMut::new(),
+            to_program: BytesMut::new(),
             is_confined: false,
             from_server: BytesMut::new(),
-            from_client: BytesMut::new(),
+            from_program: BytesMut::new(),
             mode,
             stage: Stage::Stranger,
             resources: None,
@@ -142,21 +142,21 @@ impl Client {
     }
 
     pub(super) fn wants_from_client(&self) -> bool {
-        let awaits_rest = Request::frame(&self.from_client, self.may_be_big) == Ok(None);
-        self.to_server.len() < BACKLOG && (self.from_client.len() < BACKLOG || awaits_rest)
+        let awaits_rest = Request::frame(&self.from_program, self.may_be_big) == Ok(None);
+        self.to_server.len() < BACKLOG && (self.from_program.len() < BACKLOG || awaits_rest)
     }
 
     pub(super) fn wants_from_server(&self) -> bool {
         // A program that is stopped must not keep the gate from seeing its barrier.
-        self.to_client.len() < if self.is_settled() { BACKLOG } else { 64 * BACKLOG }
+        self.to_program.len() < if self.is_settled() { BACKLOG } else { 64 * BACKLOG }
     }
 
     pub(super) fn handle_client(&mut self, bytes: &[u8], now: Instant) {
-        self.from_client.extend_from_slice(bytes);
+        self.from_program.extend_from_slice(bytes);
         if self.mode == Mode::Open {
             self.muted = self.muted.filter(|last| now - *last < PAUSE).map(|_| now);
         } else {
-            self.stale = self.from_client.len();
+            self.stale = self.from_program.len();
         }
     }
 
@@ -169,7 +169,7 @@ impl Client {
         if earlier == mode {
             return;
         }
-        self.stale = self.from_client.len();
+        self.stale = self.from_program.len();
         self.is_stalled = false;
         match mode {
             Mode::Awake => {
@@ -186,7 +186,7 @@ impl Client {
             Mode::Open => {
                 (self.has_woken, self.has_grabbed, self.last_press) = (false, false, None);
                 // More that was sent during the hold may be waiting in the socket.
-                self.muted = (self.muted.is_some() || self.from_client.len() >= BACKLOG).then_some(now);
+                self.muted = (self.muted.is_some() || self.from_program.len() >= BACKLOG).then_some(now);
                 self.inject(&self.passive_grabs.to_restore());
                 self.mark();
                 self.reopened = self.barrier;
@@ -219,9 +219,9 @@ impl Client {
         while self.mode != Mode::Asleep
             && !self.is_stalled
             && let Some(resources) = &mut self.resources
-            && let Some(length) = Request::frame(&self.from_client, self.may_be_big)?
+            && let Some(length) = Request::frame(&self.from_program, self.may_be_big)?
         {
-            let mut request = Request::new(&mut self.from_client[..length]);
+            let mut request = Request::new(&mut self.from_program[..length]);
             let mut verdict = requests::judge(&mut request, server, self.is_confined);
             if (self.stale > 0 || self.muted.is_some()) && requests::is_input(&request, server) {
                 verdict = Verdict::Skip;
@@ -244,12 +244,12 @@ impl Client {
                 resources.note(&request, server);
                 self.may_be_big |= (server.extension(request.major), request.minor, length)
                     == (Some(Extension::BigRequests), 0, 4);
-                self.to_server.extend_from_slice(&self.from_client[..length]);
+                self.to_server.extend_from_slice(&self.from_program[..length]);
             } else {
                 let stand_in = if verdict == Verdict::Skip { core::NO_OPERATION_REQUEST } else { REFUSED };
                 self.to_server.extend(wire::request(stand_in, 0, &[]));
             }
-            self.from_client.advance(length);
+            self.from_program.advance(length);
             self.stale = self.stale.saturating_sub(length);
             self.sequence.count_theirs();
             if self.sequence.needs_marker() {
@@ -261,15 +261,15 @@ impl Client {
 
     fn greet(&mut self, cookies: &Cookies) -> Result<(), Malformed> {
         if self.stage == Stage::Stranger {
-            match setup::check(&self.from_client, &cookies.published) {
+            match setup::check(&self.from_program, &cookies.published) {
                 Greeting::Incomplete => {}
                 Greeting::Accepted(length) => {
-                    self.from_client.advance(length);
+                    self.from_program.advance(length);
                     self.stale = self.stale.saturating_sub(length);
                     self.stage = Stage::Admitted;
                 }
                 Greeting::Refused(answer) => {
-                    self.to_client.extend(answer);
+                    self.to_program.extend(answer);
                     return Err(Malformed);
                 }
             }
@@ -281,13 +281,13 @@ impl Client {
         Ok(())
     }
 
-    /// Moves what the program may hear to [`Self::to_client`]. With `may_wake`, a person's press wakes it.
+    /// Moves what the program may hear to [`Self::to_program`]. With `may_wake`, a person's press wakes it.
     pub(super) fn pass_messages(&mut self, server: &Server, may_wake: bool, now: Instant) {
         if self.resources.is_none() {
             let length = setup::answer_len(&self.from_server);
             let Some(answer) = wire::take(&mut self.from_server, length) else { return };
             self.resources = setup::resource_base(&answer).map(|base| Resources::new(base, server));
-            self.to_client.extend(answer);
+            self.to_program.extend(answer);
         }
         self.pass_deferred(server, now);
         while self.pass_rest_of_reply() && self.from_server.len() >= MESSAGE_LEN {
@@ -321,7 +321,7 @@ impl Client {
         let piece = self.from_server.split_to(self.from_server.len().min(*left));
         *left -= piece.len();
         if *is_theirs {
-            self.to_client.extend_from_slice(&piece);
+            self.to_program.extend_from_slice(&piece);
         }
         *left == 0
     }
@@ -375,6 +375,6 @@ impl Client {
         if message[0] & 0x7f != core::KEYMAP_NOTIFY_EVENT {
             wire::put(message, 2, &self.sequence.for_client().to_ne_bytes());
         }
-        self.to_client.extend_from_slice(message);
+        self.to_program.extend_from_slice(message);
     }
 }

@@ -31,7 +31,7 @@ impl Connection {
     pub(super) fn interests(&self) -> [Option<(BorrowedFd<'_>, PollFlags)>; 2] {
         let client = &self.client;
         [
-            self.program.interest(client.wants_from_client(), &client.to_client),
+            self.program.interest(client.wants_from_client(), &client.to_program),
             self.server
                 .as_ref()
                 .and_then(|server| server.interest(client.wants_from_server(), &client.to_server)),
@@ -58,10 +58,10 @@ impl Connection {
             self.is_broken |= self.server.is_none();
         }
         let Some(server) = &mut self.server else {
-            return self.program.write(&mut self.client.to_client, &mut Vec::new());
+            return self.program.write(&mut self.client.to_program, &mut Vec::new());
         };
         server.write(&mut self.client.to_server, &mut self.program.received);
-        self.program.write(&mut self.client.to_client, &mut server.received);
+        self.program.write(&mut self.client.to_program, &mut server.received);
     }
 
     /// The last requests of a program that has gone still reach the server, except during a hold.

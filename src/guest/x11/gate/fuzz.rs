@@ -40,7 +40,7 @@ pub(super) fn connected(server: &Server, now: Instant) -> Client {
     );
     client.pass_messages(server, false, now);
     client.to_server.clear();
-    client.to_client.clear();
+    client.to_program.clear();
     client
 }
 
@@ -56,7 +56,7 @@ pub(crate) fn traffic(mut bytes: &[u8]) {
             0 => client.handle_client(piece, now),
             1 => client.handle_server(piece),
             mode => {
-                client.set_mode([Mode::Open, Mode::Asleep, Mode::Awake][usize::from(mode - 2)], &server, now)
+                client.set_mode([Mode::Open, Mode::Asleep, Mode::Awake][usize::from(mode - 2)], &server, now);
             }
         }
         client.pass_messages(&server, true, now);

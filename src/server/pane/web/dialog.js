@@ -11,10 +11,7 @@ import { words } from "./words/index.js";
  */
 export function confirmed(action, detail, ...fields) {
   const dialog = element("dialog", { ariaLabel: action });
-  const buttons = [
-    button(words.cancel, () => dialog.close()),
-    element("button", { className: "primary" }, action),
-  ];
+  const buttons = [button(words.cancel, () => dialog.close()), element("button", { className: "primary" }, action)];
   const parts = [
     element("h2", {}, action),
     element("p", {}, detail),

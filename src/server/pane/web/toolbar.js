@@ -98,7 +98,8 @@ export function leaseButtons(bot, stream) {
 async function handBack(bot) {
   if (bot.keyboard?.owner === "browser" && bot.keyboard.has_unsent_secret) {
     const leave = element("input", { type: "checkbox" });
-    if (!(await confirmed(words.handBack, words.confirmUnsent, element("label", {}, leave, words.leaveSecrets)))) return;
+    if (!(await confirmed(words.handBack, words.confirmUnsent, element("label", {}, leave, words.leaveSecrets))))
+      return;
     if (leave.checked && !(await bot.choose("leave_secrets"))) return;
   }
   bot.handBack();

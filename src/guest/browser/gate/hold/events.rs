@@ -16,7 +16,9 @@ impl Hold {
         let text = |name: &str| body[name].as_str().unwrap_or_default();
         let id = self.sessions.get(session).map(|known| known.page.clone());
         match method {
-            "Target.attachedToTarget" if id.is_some() || session == self.root => self.attach(id, body, now),
+            "Target.attachedToTarget" if id.is_some() || session == self.root => {
+                self.attach(id.as_deref(), body, now)
+            }
             "Target.detachedFromTarget" => self.detach(text("sessionId")),
             _ => {
                 if let Some(id) = id {
@@ -27,11 +29,11 @@ impl Hold {
         self.advance(now);
     }
 
-    fn attach(&mut self, parent: Option<String>, event: &Value, now: Instant) {
+    fn attach(&mut self, parent: Option<&str>, event: &Value, now: Instant) {
         let (target, is_new) = (&event["targetInfo"], event["waitingForDebugger"] == true);
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (session, id) =
-            (text(&event["sessionId"]), parent.clone().unwrap_or_else(|| text(&target["targetId"])));
+            (text(&event["sessionId"]), parent.map_or_else(|| text(&target["targetId"]), str::to_owned));
         self.sessions.insert(session.clone(), Session { page: id.clone(), has_reported: is_new });
         if parent.is_none() {
             // A page from before the hold may have taken a handle to its opener, and then disowned it.

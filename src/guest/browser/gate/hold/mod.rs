@@ -169,7 +169,7 @@ impl Hold {
                 State::Free => self.guard(&id, now),
                 State::Asking if !self.wants_secret(&id) => self.set_state(&id, State::Free, now),
                 State::Asking if !self.has_pane && now - since >= PANE_TIMEOUT => {
-                    self.replace_with_accomplices(&id, now)
+                    self.replace_with_accomplices(&id, now);
                 }
                 _ => {}
             }

@@ -66,7 +66,10 @@
   /** @param {string} text */
   const isCardNumber = (text) => {
     const digits = [...text.replace(/[ -]/g, "")].reverse().map(Number);
-    const sum = digits.reduce((total, digit, place) => total + (place % 2 ? ((digit * 2) % 10) + +(digit > 4) : digit), 0);
+    const sum = digits.reduce(
+      (total, digit, place) => total + (place % 2 ? ((digit * 2) % 10) + +(digit > 4) : digit),
+      0,
+    );
     return digits.length >= 13 && digits.length <= 19 && sum % 10 === 0;
   };
 
@@ -75,7 +78,8 @@
     const isSmall = (/** @type {HTMLInputElement} */ box) =>
       TEXT_TYPES.includes(box.type) && (box.maxLength === 1 || (box.offsetWidth > 0 && box.offsetWidth <= 64));
     const row = field.parentElement?.parentElement?.parentElement ?? field.parentElement;
-    const boxes = field instanceof HTMLInputElement && isSmall(field) ? [...(row?.querySelectorAll("input") ?? [])] : [];
+    const boxes =
+      field instanceof HTMLInputElement && isSmall(field) ? [...(row?.querySelectorAll("input") ?? [])] : [];
     const { top } = field.getBoundingClientRect();
     return boxes.filter((box) => isSmall(box) && Math.abs(box.getBoundingClientRect().top - top) < 8).length >= 4;
   };
@@ -113,8 +117,14 @@
       SECRET_TOKEN.test(token) ||
       getComputedStyle(field).getPropertyValue("-webkit-text-security") !== "none";
     const looksIt = () =>
-      SECRET_NAME.test(names(field)) || field.name === "code" || isShortNumber(field) || isBox(field) || isCardNumber(field.value);
-    const is = secrets.has(field) || (TEXT_TYPES.includes(field.type) && (isMarked() || (!PLAIN_TOKEN.test(token) && looksIt())));
+      SECRET_NAME.test(names(field)) ||
+      field.name === "code" ||
+      isShortNumber(field) ||
+      isBox(field) ||
+      isCardNumber(field.value);
+    const is =
+      secrets.has(field) ||
+      (TEXT_TYPES.includes(field.type) && (isMarked() || (!PLAIN_TOKEN.test(token) && looksIt())));
     if (is) secrets.add(field);
     return is;
   };
@@ -130,17 +140,28 @@
       else if (empty.has(field)) noteSecret(field);
     }
     const plain = shown.filter((field) => TEXT_TYPES.includes(field.type) && !isSecret(field));
-    const hasName = plain.some((field) => !field.matches(":read-only") && USER_NAME.test(`${field.type} ${field.autocomplete} ${names(field)}`));
+    const hasName = plain.some(
+      (field) => !field.matches(":read-only") && USER_NAME.test(`${field.type} ${field.autocomplete} ${names(field)}`),
+    );
     const hadInput = performance.getEntriesByType("first-input").length > 0;
-    const isNameStep = hasName && shown.filter((field) => field.type !== "checkbox").length === 1 && !!plain[0].closest("form");
+    const isNameStep =
+      hasName && shown.filter((field) => field.type !== "checkbox").length === 1 && !!plain[0].closest("form");
     atFirstSight ??= { hadSecret: secret.length > 0 };
-    const isWholeSignIn = hasName && (atFirstSight.hadSecret || isNameStep) && !plain[0].closest("dialog, [role=dialog]");
+    const isWholeSignIn =
+      hasName && (atFirstSight.hadSecret || isNameStep) && !plain[0].closest("dialog, [role=dialog]");
     const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
     const message = JSON.stringify({
       origin: window.origin,
       url: location.href,
       isTop: window === top,
-      isNew: isNew && !(isSecureContext && window.origin !== "null" && navigator.serviceWorker?.controller && navigation?.workerStart),
+      isNew:
+        isNew &&
+        !(
+          isSecureContext &&
+          window.origin !== "null" &&
+          navigator.serviceWorker?.controller &&
+          navigation?.workerStart
+        ),
       wasRedirected: (navigation?.redirectCount ?? 0) > 0,
       isVisible: !document.hidden,
       hasFocus: document.hasFocus() && !active?.matches("iframe, frame"),

@@ -62,7 +62,9 @@ export class Privacy {
     if (this.#isAsking) return;
     this.#isAsking = true;
     const params = { viewer_id: loadViewer(this.#bot.key)?.id };
-    const keyboard = this.#stream.inControl ? await this.#bot.call("botscreen.keyboard", params).catch(() => null) : null;
+    const keyboard = this.#stream.inControl
+      ? await this.#bot.call("botscreen.keyboard", params).catch(() => null)
+      : null;
     this.#isAsking = false;
     if (JSON.stringify(keyboard) === JSON.stringify(this.#bot.keyboard)) return;
     this.#bot.keyboard = keyboard;

@@ -3,7 +3,7 @@
 import { Backoff } from "../backoff.js";
 import { keepViewer, loadViewer, saveViewer } from "../credentials.js";
 import { describe } from "../rpc.js";
-import { CONTROL_TAKEN, FULL, RfbConnection, loadNoVnc } from "./connection.js";
+import { CONTROL_TAKEN, FULL, loadNoVnc, RfbConnection } from "./connection.js";
 
 /** @import { Bot } from "../bot.js" */
 /** @import { Rpc } from "../rpc.js" */
