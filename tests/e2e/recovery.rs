@@ -39,10 +39,9 @@ fn a_part_that_is_restarted_the_xfce_way_is_the_keepers_again() {
         wait_until("one of the keeper's own, and no other", || {
             let is_ours =
                 |new: &Process| *new != old && new.arguments.contains(&"--sm-client-disable".to_owned());
-            let children = keeper.proc_file(&format!("task/{}/children", keeper.pid));
             let was_restarted =
                 machine.history().iter().any(|entry| entry.starts_with(&format!("crash: {part}")));
-            matches!(&machine.all_named(part)[..], [new] if was_restarted && is_ours(new) && children.contains(&new.pid.to_string()))
+            matches!(&machine.all_named(part)[..], [new] if was_restarted && is_ours(new) && keeper.descendants().contains(new))
         });
     }
     assert_eq!(machine.status()["state"], "running");

@@ -110,6 +110,11 @@ export class Bot {
     }
   }
 
+  /** @returns {Promise<Keyboard | null>} */
+  askKeyboard() {
+    return this.call("botscreen.keyboard", { viewer_id: loadViewer(this.key)?.id }).catch(() => null);
+  }
+
   /**
    * @param {Choice} choice
    * @returns {Promise<boolean>} whether it worked

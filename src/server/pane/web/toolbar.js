@@ -6,6 +6,7 @@ import { icon } from "./icons.js";
 import { words } from "./words/index.js";
 
 /** @import { Bot } from "./bot.js" */
+/** @import { Keyboard } from "./types.js" */
 /** @import { Stream } from "./screen/stream.js" */
 
 /** The server's limit. */
@@ -96,7 +97,10 @@ export function leaseButtons(bot, stream) {
 
 /** @param {Bot} bot */
 async function handBack(bot) {
-  if (bot.keyboard?.owner === "browser" && bot.keyboard.has_unsent_secret) {
+  const isUnsent = (/** @type {Keyboard | null} */ keyboard) =>
+    keyboard?.owner === "browser" && keyboard.has_unsent_secret;
+  // The form may have been sent since the pane last asked.
+  if (isUnsent(bot.keyboard) && isUnsent(await bot.askKeyboard())) {
     const leave = element("input", { type: "checkbox" });
     if (!(await confirmed(words.handBack, words.confirmUnsent, element("label", {}, leave, words.leaveSecrets))))
       return;

@@ -1,6 +1,5 @@
 // The strip above the picture that tells the holder who gets their keys. Nothing on the screen can draw here.
 
-import { loadViewer } from "../credentials.js";
 import { confirmed } from "../dialog.js";
 import { button, element, update } from "../dom.js";
 import { words } from "../words/index.js";
@@ -61,10 +60,7 @@ export class Privacy {
   async #poll() {
     if (this.#isAsking) return;
     this.#isAsking = true;
-    const params = { viewer_id: loadViewer(this.#bot.key)?.id };
-    const keyboard = this.#stream.inControl
-      ? await this.#bot.call("botscreen.keyboard", params).catch(() => null)
-      : null;
+    const keyboard = this.#stream.inControl ? await this.#bot.askKeyboard() : null;
     this.#isAsking = false;
     if (JSON.stringify(keyboard) === JSON.stringify(this.#bot.keyboard)) return;
     this.#bot.keyboard = keyboard;
