@@ -6,8 +6,9 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use x11rb::connection::Connection as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat};
+use x11rb::wrapper::ConnectionExt as _;
 
-use crate::fixture::witness::connect_x;
+use crate::fixture::witness::{connect_with, connect_x};
 use crate::fixture::{Machine, Run as _, SITE, Server, Site, wait_until};
 use crate::gauges;
 use crate::report::{Samples, Target, milliseconds, row};
@@ -46,6 +47,7 @@ pub(crate) fn compare() {
     row("Later start", "ms", &ours.later, Some(&plain.later), &Target::Ratio(0.5));
     row("PSS of an idle screen", "MiB", &ours.memory, Some(&plain.memory), &Target::Ratio(0.55));
     idle(&machine);
+    x_gate(&machine);
     browsers(&machine);
 }
 
@@ -114,6 +116,29 @@ fn idle(machine: &Machine) {
     );
     row("PSS of `serve`", "MiB", &gauges::pss(&[server.process()]).into(), None, &Target::AtMost(15.0));
     server.kill();
+}
+
+/// The baseline is the same program on the real X server.
+fn x_gate(machine: &Machine) {
+    let published = [":20".to_owned(), machine.state("Xauthority").display().to_string()];
+    let clients = [published, machine.server_binding()].map(|binding| connect_with(&binding).unwrap());
+    let (mut trips, mut scrolls) = (<[Samples; 2]>::default(), <[Samples; 2]>::default());
+    for _ in 0..ROUNDS {
+        let terminals = [machine.on_screen("xfce4-terminal"), machine.behind_gate("xfce4-terminal")];
+        for (side, mut terminal) in terminals.into_iter().enumerate() {
+            trips[side].0.push(milliseconds(|| (0..1000).for_each(|_| clients[side].sync().unwrap())));
+            terminal.args(["--disable-server", "-x", "seq", "100000"]);
+            scrolls[side].0.push(milliseconds(|| drop(terminal.run().ok())));
+        }
+    }
+    row("A round trip through the X gate", "µs", &trips[0], Some(&trips[1]), &Target::None);
+    row(
+        "A terminal that opens and prints 100,000 lines",
+        "ms",
+        &scrolls[0],
+        Some(&scrolls[1]),
+        &Target::None,
+    );
 }
 
 /// What each further screen costs once its browser shows a simple page, which is the figure to size a machine by.

@@ -83,7 +83,7 @@ fn the_port_is_open_and_stays_the_same_and_the_browser_starts_only_when_asked_fo
     let is_tab = |process: &Process| process.arguments.join(" ").contains("--type=renderer");
     let xvnc = machine.only("Xvnc");
     wait_until("a tab that the kernel would pick first", || {
-        browser.descendants().iter().any(|tab| is_tab(tab) && oom_score(tab) > oom_score(&xvnc))
+        machine.processes().iter().any(|tab| is_tab(tab) && oom_score(tab) > oom_score(&xvnc))
     });
 
     // No client can close the browser for the others.

@@ -170,7 +170,7 @@ fn a_page_that_the_agent_has_had_is_marked_whatever_its_fields_look_like() {
 }
 
 #[test]
-fn the_f12_window_and_the_network_log_are_closed_for_a_hold_and_no_extension_is_loaded() {
+fn the_f12_window_and_the_network_log_are_closed_for_a_hold() {
     let mut scene = Scene::new();
     scene.open("/notes", "Notes");
     scene.machine.behind_gate("xdotool").args(["key", "F12"]).run().ok();
@@ -183,6 +183,25 @@ fn the_f12_window_and_the_network_log_are_closed_for_a_hold_and_no_extension_is_
     scene.await_title("Notes");
     scene.hand_back();
     assert!(!listed(&scene).contains("devtools://"));
-    let browser = scene.machine.all_named("chromium").into_iter().min_by_key(|process| process.pid).unwrap();
-    assert!(browser.arguments.join(" ").contains(" --disable-extensions "));
+}
+
+#[test]
+fn an_extension_is_loaded_only_if_the_config_names_it() {
+    let mut scene = Scene::new();
+    let manifest = json!({"manifest_version": 3, "name": "Marker", "version": "1", "background": {"service_worker": "marker.js"}});
+    scene.machine.write("/tmp/marker/manifest.json", manifest.to_string());
+    scene.machine.write("/tmp/marker/marker.js", format!("fetch('{BANK}/extension', {{mode: 'no-cors'}})"));
+    scene.open("/notes", "Notes");
+    assert!(
+        scene
+            .machine
+            .processes()
+            .iter()
+            .any(|process| process.arguments.join(" ").contains(" --disable-extensions "))
+    );
+    scene.machine.run("stop").ok();
+    scene.machine.configure("default", "extensions: /tmp/marker");
+    scene.machine.run("start").ok();
+    scene.machine.run("browser open").ok();
+    wait_until("the extension", || scene.bank.count("GET /extension", "") > 0);
 }
