@@ -73,6 +73,9 @@ impl Bank {
 
 impl Drop for Bank {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The bank's requests: {:#?}", self.log);
+        }
         self.server.unblock();
     }
 }

@@ -60,6 +60,8 @@ pub(super) struct Sessions {
     last_call: i32,
     /// Set while a person holds the lease, and until their secrets are gone.
     pub(super) hold: Option<Hold>,
+    /// The browser may have yet to act on a command of the hold's.
+    is_behind: bool,
 }
 
 impl Sessions {
@@ -73,6 +75,7 @@ impl Sessions {
             clients: HashMap::new(),
             last_call: 0,
             hold: None,
+            is_behind: false,
         }
     }
 
@@ -178,7 +181,17 @@ impl Sessions {
             self.hold.as_mut().map(Hold::poll_commands).unwrap_or_default()
         {
             self.send(Some(&session), method, &params).await;
+            self.is_behind = true;
         }
+    }
+
+    /// Returns once pages take or ignore input as the hold has ordered. A person's keys come by another way, and could
+    /// overtake those orders.
+    pub(super) async fn catch_up(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.is_behind) {
+            self.call("Browser.getVersion", json!({})).await?;
+        }
+        Ok(())
     }
 
     /// Says whether the browser has exited, or does so within `limit`.

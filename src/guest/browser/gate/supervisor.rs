@@ -137,6 +137,9 @@ impl Supervisor {
             }
             (Job::Keyboard(reply), sessions) => {
                 let focus = sessions.as_mut().and_then(|sessions| sessions.hold.as_mut()).map(Hold::focus);
+                if let Some(sessions) = sessions {
+                    sessions.catch_up().await.ok();
+                }
                 let browser = Keyboard::Browser(focus.unwrap_or_default());
                 reply.send(Ok(if self.plain.is_some() { Keyboard::PlainBrowser } else { browser })).ok();
             }
@@ -147,6 +150,7 @@ impl Supervisor {
                 {
                     hold.choose(choice, Instant::now());
                     sessions.send_for_hold().await;
+                    sessions.catch_up().await.ok();
                 }
                 reply.send(Ok(())).ok();
             }

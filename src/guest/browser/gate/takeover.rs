@@ -27,7 +27,8 @@ pub(super) async fn begin(sessions: &mut Sessions) -> Result<()> {
     let since_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis().try_into().unwrap_or_default();
     sessions.hold = Some(Hold::new(root.clone(), os::random_text::<12>(), since_ms, Instant::now()));
     sessions.call_in(Some(&root), "Target.setAutoAttach", hold::auto_attach("page")).await?;
-    run_until(sessions, |hold| hold.is_ready(Instant::now())).await
+    run_until(sessions, |hold| hold.is_ready(Instant::now())).await?;
+    sessions.catch_up().await
 }
 
 /// Returns once no page has a secret of the person's.
