@@ -1,6 +1,6 @@
 //! Connecting a socket on behalf of another process of ours.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::net::SocketAddr;
@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt as _;
 use std::path::{Path, PathBuf};
 
 use nix::libc;
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::fs::{Mode, OFlags};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
@@ -57,29 +57,27 @@ impl Address {
 pub(crate) struct Pinned(OwnedFd);
 
 impl Pinned {
-    /// Follows no symbolic link.
+    /// The file itself, even if it is a symbolic link.
     pub(crate) fn exactly(path: &Path) -> io::Result<Self> {
-        Ok(Self(openat2(
-            CWD,
-            path,
-            OFlags::PATH | OFlags::CLOEXEC,
-            Mode::empty(),
-            ResolveFlags::NO_SYMLINKS,
-        )?))
+        Ok(Self(rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?))
     }
 
-    /// Follows the path as a thread would.
-    pub(crate) fn as_seen_by(thread: i32, path: &Path) -> io::Result<Self> {
-        let flags = OFlags::PATH | OFlags::CLOEXEC;
-        let root = rustix::fs::open(format!("/proc/{thread}/root"), flags, Mode::empty())?;
-        let path = std::fs::read_link(format!("/proc/{thread}/cwd"))?.join(path);
-        Ok(Self(openat2(
-            root,
-            &path,
-            flags,
-            Mode::empty(),
-            ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS,
-        )?))
+    /// Follows the path from a thread's root. A link can still lead out of that: `openat2` could prevent it, but
+    /// systemd's `RestrictSUIDSGID` forbids that call.
+    pub(crate) fn from_root_of(thread: i32, path: &Path) -> io::Result<Self> {
+        let mut whole =
+            OsString::from(format!("/proc/{thread}/{}/", if path.is_absolute() { "root" } else { "cwd" }));
+        whole.push(path);
+        Ok(Self(rustix::fs::open(whole, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?))
+    }
+
+    /// Says whether it is on one of the mounts that a thread sees.
+    pub(crate) fn is_mounted_for(&self, thread: i32) -> io::Result<bool> {
+        let about = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", self.0.as_raw_fd()))?;
+        let mount =
+            about.lines().find_map(|line| line.strip_prefix("mnt_id:")).ok_or(io::ErrorKind::InvalidData)?;
+        let mounts = std::fs::read(format!("/proc/{thread}/mountinfo"))?;
+        Ok(String::from_utf8_lossy(&mounts).lines().any(|line| line.split(' ').next() == Some(mount.trim())))
     }
 
     /// A path that leads to it for as long as this lives.

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use x11rb::rust_connection::{DefaultStream, PollMode, Stream as _};
 
-use super::guarded_ports;
 use super::policy::Policy;
+use super::{Method, guarded_ports};
 use crate::os::foreign_socket::{Address, ForeignSocket, Pinned};
 use crate::os::process::{self, Process};
 use crate::os::seccomp::{Call, Listener, Notification};
@@ -115,10 +115,11 @@ impl Broker {
                 matches!(address, Address::Path(_)).then(|| Pinned::exactly(path)).transpose()?
             }
             Address::Path(path) => {
-                let pinned = Pinned::as_seen_by(notification.thread, path)?;
-                // A program can make mounts of its own, but only of what it sees.
-                let is_in_sight = self.policy.method == super::Method::Bubblewrap
-                    || self.policy.may_write(&pinned.handle().read_link()?);
+                let pinned = Pinned::from_root_of(notification.thread, path)?;
+                let is_in_sight = match self.policy.method {
+                    Method::Bubblewrap => pinned.is_mounted_for(notification.thread)?,
+                    Method::Landlock(_) => self.policy.may_write(&pinned.handle().read_link()?),
+                };
                 Some(is_in_sight.then_some(pinned).ok_or_else(refusal)?)
             }
             Address::Internet(address) if socket.is_stream() && guarded_ports::is_guarded(*address) => {

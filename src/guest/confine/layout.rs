@@ -11,7 +11,7 @@ use crate::guest::runtime_dir::RuntimeDir;
 use crate::os::{self, file};
 use crate::state::ControlDir;
 
-const SYSTEM: [&str; 13] = [
+const SYSTEM: [&str; 14] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -23,6 +23,8 @@ const SYSTEM: [&str; 13] = [
     "/sys",
     "/nix/store",
     "/run/systemd/resolve",
+    // Where logind runs, D-Bus turns away a user whom it cannot look up there.
+    "/run/systemd/users",
     "/var/cache/fontconfig",
     "/var/lib/dbus",
 ];
