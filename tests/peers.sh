@@ -5,7 +5,7 @@ need_packages \
   tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 \
   x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core bubblewrap chromium novnc \
   chromium-driver curl debian-archive-keyring iproute2 mmdebstrap nodejs python3-venv sudo xclip xdotool \
-  fonts-noto-color-emoji fonts-wqy-microhei zbar-tools libnss-wrapper strace
+  fonts-noto-color-emoji fonts-wqy-microhei zbar-tools libnss-wrapper libnss3-tools openssl strace
 
 # The install tests have no network, so apt needs an index and this package in its cache.
 [ -n "$(apt-cache madison novnc)" ] || as_root apt-get update -q

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::Confinement;
 use super::policy::{Policy, Side};
-use crate::guest::DisplayNumber;
 use crate::guest::runtime_dir::RuntimeDir;
-use crate::os::{self, file};
+use crate::guest::{DisplayNumber, xfce};
+use crate::os::{self, Step as _, file};
 use crate::state::ControlDir;
 
 const SYSTEM: [&str; 14] = [
@@ -62,10 +62,12 @@ impl Policies {
             symlink("../Downloads", home.join("Downloads")).ok();
             users(".fonts").map(|fonts| symlink(fonts, home.join(".fonts")));
         }
-        users(".pki").map(|certificates| symlink(certificates, trusted_home.join(".pki")));
+        let certificates = copy_certificates(&trusted_home)?;
         for opener in OPENERS {
             symlink("/bin/false", trusted_home.join("bin").join(opener)).ok();
         }
+
+        xfce::seed_theme(&trusted_home.join(".config"))?;
 
         let common = confinement.common(users(".fonts"));
         let variables = |pairs: &[(&str, &Path)]| {
@@ -78,8 +80,8 @@ impl Policies {
             ..common.clone()
         };
 
-        // Their home is read-only, so that the bot cannot put a library or a certificate where they would load it.
-        let (nowhere, temporary) = (trusted_home.join(".config"), runtime.trusted());
+        // Their home is read-only, so that the bot cannot put a library where they would load it.
+        let (settings, temporary) = (trusted_home.join(".config"), runtime.trusted());
         let path = std::env::join_paths([
             trusted_home.join("bin"),
             "/usr/local/bin".into(),
@@ -90,7 +92,7 @@ impl Policies {
             sockets: vec![display.behind_gate().socket()],
             home: trusted_home.clone(),
             temporary: temporary.clone(),
-            variables: variables(&[("XDG_CONFIG_HOME", &nowhere), ("XDG_CACHE_HOME", &temporary)]),
+            variables: variables(&[("XDG_CONFIG_HOME", &settings), ("XDG_CACHE_HOME", &temporary)]),
             ..common
         }
         .with([trusted_home, state.server_xauthority()], []);
@@ -99,7 +101,7 @@ impl Policies {
         window_manager.sockets.push(runtime.bus());
         let mut browser = Policy { side: Side::Browser, ..trusted };
         browser.variables.extend::<BTreeMap<_, _>>(variables(&[
-            ("XDG_DATA_HOME", &nowhere),
+            ("XDG_DATA_HOME", &settings),
             ("CHROME_CONFIG_HOME", &temporary),
             ("DBUS_SESSION_BUS_ADDRESS", "disabled:".as_ref()),
             ("PATH", path.unwrap_or_default().as_ref()),
@@ -119,8 +121,8 @@ impl Policies {
             ),
             window_manager,
             browser: browser.with(
-                shared(false).chain([files.home()]).chain(users(".pki")),
-                shared(true).chain([files.downloads()]),
+                shared(false).chain([files.home()]),
+                shared(true).chain([files.downloads()]).chain(certificates),
             ),
         })
     }
@@ -156,6 +158,23 @@ impl Confinement {
             .collect();
         policy.with(elsewhere, [])
     }
+}
+
+/// NSS opens its databases only if it may write to them, and the bot must not add to the user's own. So the browser gets
+/// copies, in a folder where it can put no list of modules. Gives their paths.
+fn copy_certificates(home: &Path) -> os::Result<Vec<PathBuf>> {
+    let (folder, own) = (home.join(".pki/nssdb"), std::env::home_dir().unwrap_or_default());
+    let sources = [".pki/nssdb", ".local/share/pki/nssdb"].map(|source| own.join(source));
+    let Some(source) = sources.iter().find(|source| source.join("cert9.db").exists()) else {
+        return Ok(Vec::new());
+    };
+    file::create_private_dir(&folder)?;
+    let copy = |name| {
+        std::fs::copy(source.join(name), folder.join(name))
+            .step("copy", source.join(name))
+            .map(|_| folder.join(name))
+    };
+    ["cert9.db", "key4.db"].into_iter().map(copy).collect()
 }
 
 /// What not every user may read. Root could, even with no capabilities, since it is the owner.

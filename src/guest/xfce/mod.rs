@@ -42,6 +42,11 @@ pub(super) fn seed(config_home: &Path, browser: DockBrowser<'_>) -> os::Result<(
     dock::seed(config_home, browser)
 }
 
+/// For programs that must not read the bot's own GTK settings, which can name a module.
+pub(super) fn seed_theme(config_home: &Path) -> os::Result<()> {
+    write_once(&config_home.join("gtk-3.0/settings.ini"), include_str!("seed/settings.ini"))
+}
+
 /// The bot can write there, and a link in place of a folder would have us write wherever it leads.
 pub(super) fn refuse_links(config_home: &Path) -> os::Result<()> {
     let seeded = ["xfce4", "gtk-3.0", ".local-share/applications", ".local-share/icons"]

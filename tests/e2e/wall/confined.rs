@@ -212,6 +212,28 @@ fn playwright_saves_its_downloads_and_uploads_only_what_is_shared() {
 }
 
 #[test]
+fn a_confined_browser_looks_up_names_and_trusts_the_users_own_certificates() {
+    for method in [Method::Bubblewrap, Method::Landlock2] {
+        let machine = machine_with(method, true);
+        machine.sh(
+            "cd /tmp; botscreen stop; echo nameserver 127.0.0.1 >resolv.conf; mount --bind resolv.conf /etc/resolv.conf
+            openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=authority -keyout own.key -out own.pem
+            openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -keyout site.key -out site.pem -CA own.pem -CAkey own.key \\
+              -addext subjectAltName=DNS:bank.test -addext basicConstraints=CA:false
+            mkdir -p ~/.pki/nssdb; certutil -d sql:$HOME/.pki/nssdb -N --empty-password
+            certutil -d sql:$HOME/.pki/nssdb -A -n own -t C,, -i own.pem",
+        );
+        machine.program("python3").args(["-c", include_str!("secure_site.py")]).detach();
+        wait_until("the site", || std::net::TcpStream::connect("127.0.0.1:8443").is_ok());
+        machine.run("start").ok();
+        machine.run("browser open data:text/html,<title>New</title>").ok();
+        let mut page = DevTools::of(&machine).page("New");
+        let loaded = page.call("Page.navigate", json!({"url": "https://bank.test:8443/"}));
+        assert_eq!(loaded.get("errorText"), None, "{method:?}");
+    }
+}
+
+#[test]
 fn where_nothing_can_confine_a_start_is_refused_with_the_cure() {
     let mut machine = Machine::new();
     machine.script("bwrap", "echo no user namespaces >&2; exit 1");
