@@ -17,7 +17,7 @@ impl Hold {
         let id = self.sessions.get(session).map(|known| known.page.clone());
         match method {
             "Target.attachedToTarget" if id.is_some() || session == self.root => {
-                self.attach(id.as_deref(), body, now)
+                self.attach(id.as_deref(), body, now);
             }
             "Target.detachedFromTarget" => self.detach(text("sessionId")),
             _ => {
