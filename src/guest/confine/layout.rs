@@ -55,7 +55,12 @@ impl Policies {
         let users =
             |name: &str| std::env::home_dir().map(|home| home.join(name)).filter(|path| path.exists());
         // Each folder that is granted has a parent that the bot cannot write to, so it cannot be swapped for a link.
-        for folder in [files.home(), files.downloads(), trusted_home.join("bin")] {
+        for folder in [
+            files.home(),
+            files.downloads(),
+            trusted_home.join("bin"),
+            trusted_home.join(".config/xfce4/xfwm4"),
+        ] {
             file::create_private_dir(&folder)?;
         }
         for home in [files.home(), trusted_home.clone()] {

@@ -47,8 +47,11 @@ export function place({ status }) {
     Object.entries({ gateway: words.thisHost, docker: "Docker", ssh: "SSH", singularity: "Apptainer" }),
   );
   const walls = new Map(Object.entries({ bubblewrap: "bubblewrap", landlock: "Landlock", none: words.unconfined }));
-  const parts = [names.get(backend) ?? backend, walls.get(status.confinement ?? "")];
-  return element("span", { className: "place", title: words.whereItRuns }, parts.filter(Boolean).join(" · "));
+  const wall = walls.get(status.confinement ?? "");
+  const detail = wall
+    ? [element("span", { className: status.confinement === "none" ? "" : "wide-only" }, ` · ${wall}`)]
+    : [];
+  return element("span", { className: "place", title: words.whereItRuns }, names.get(backend) ?? backend, ...detail);
 }
 
 /**
