@@ -76,7 +76,11 @@ fn start_plain(machine: &Machine) {
 /// SIGTERM, so that Xfce saves its settings for the later start.
 fn stop_plain(machine: &Machine) {
     machine.processes().iter().for_each(|process| process.signal(Signal::SIGTERM));
-    wait_until("the plain desktop to end", || machine.processes().is_empty());
+    sleep(Duration::from_millis(500));
+    // Its bus may have started another program meanwhile.
+    wait_until("the plain desktop to end", || {
+        machine.processes().iter().map(|left| left.signal(Signal::SIGKILL)).count() == 0
+    });
     machine.sh("rm $HERMES_HOME/bot-desktop/env");
 }
 
@@ -120,7 +124,8 @@ fn idle(machine: &Machine) {
 
 /// The baseline is the same program on the real X server.
 fn x_gate(machine: &Machine) {
-    let published = [":20".to_owned(), machine.state("Xauthority").display().to_string()];
+    let display = machine.status()["display"].as_str().unwrap().to_owned();
+    let published = [display, machine.state("Xauthority").display().to_string()];
     let clients = [published, machine.server_binding()].map(|binding| connect_with(&binding).unwrap());
     let (mut trips, mut scrolls) = (<[Samples; 2]>::default(), <[Samples; 2]>::default());
     for _ in 0..ROUNDS {
