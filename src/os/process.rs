@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
-use procfs::process::{Process as Entry, Stat};
+use procfs::process::{FDTarget, Process as Entry, Stat};
 use rustix::process::{Pid, PidfdFlags, WaitOptions, pidfd_open, pidfd_send_signal, wait};
 
 pub(crate) use rustix::process::Signal;
@@ -96,24 +96,20 @@ impl Process {
 
     /// The files that the process has open.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let descriptors = self.entry.fd().into_iter().flatten().flatten();
-        descriptors
-            .filter_map(|descriptor| match descriptor.target {
-                procfs::process::FDTarget::Path(path) => Some(path),
-                _ => None,
-            })
+        self.descriptors()
+            .filter_map(|target| if let FDTarget::Path(path) = target { Some(path) } else { None })
             .collect()
     }
 
     /// The inodes of the sockets that the process has open.
     pub(crate) fn sockets(&self) -> Vec<u64> {
-        let descriptors = self.entry.fd().into_iter().flatten().flatten();
-        descriptors
-            .filter_map(|descriptor| match descriptor.target {
-                procfs::process::FDTarget::Socket(inode) => Some(inode),
-                _ => None,
-            })
+        self.descriptors()
+            .filter_map(|target| if let FDTarget::Socket(inode) = target { Some(inode) } else { None })
             .collect()
+    }
+
+    fn descriptors(&self) -> impl Iterator<Item = FDTarget> {
+        self.entry.fd().into_iter().flatten().flatten().map(|descriptor| descriptor.target)
     }
 
     /// Says whether the signal was sent. It is not if the process is gone or is not ours to signal.
