@@ -1,8 +1,16 @@
-//! The kernel's tables of sockets.
+//! The kernel's tables of sockets, the peers of connections, and descriptors that travel over them.
 
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
 use std::net::SocketAddr;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 
 pub(crate) use procfs::net::{TcpNetEntry, TcpState};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags, recvmsg, sendmsg,
+};
 
 pub(crate) fn tcp_sockets() -> impl Iterator<Item = TcpNetEntry> {
     [procfs::net::tcp, procfs::net::tcp6].into_iter().flat_map(|table| table().unwrap_or_default())
@@ -16,9 +24,30 @@ pub(crate) fn client_socket(connection: &tokio::net::TcpStream) -> Option<TcpNet
 }
 
 /// The process that has opened a connection, unless it is in a pid namespace that we cannot see.
-pub(crate) fn peer_pid(socket: &std::os::unix::net::UnixStream) -> Option<i32> {
+pub(crate) fn peer_pid(socket: &UnixStream) -> Option<i32> {
     let peer = nix::sys::socket::getsockopt(socket, nix::sys::socket::sockopt::PeerCredentials).ok()?;
     Some(peer.pid()).filter(|pid| *pid > 0)
+}
+
+/// Sends one byte, and a descriptor with it.
+pub(crate) fn send_file(socket: &UnixStream, file: BorrowedFd<'_>) -> io::Result<()> {
+    let (mut space, files) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [file]);
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&files));
+    sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)?;
+    Ok(())
+}
+
+/// Takes what [`send_file`] has sent.
+pub(crate) fn receive_file(socket: &UnixStream) -> io::Result<OwnedFd> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)?;
+    let file = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut files) => files.next(),
+        _ => None,
+    });
+    file.ok_or_else(|| io::ErrorKind::InvalidData.into())
 }
 
 fn tcp_socket(from: SocketAddr, to: SocketAddr) -> Option<TcpNetEntry> {

@@ -4,12 +4,10 @@
 //! copies the address, checks the copy, and connects the program's socket itself.
 
 use std::io::{self, Read as _, Write as _};
-use std::os::fd::{AsFd as _, OwnedFd};
+use std::os::fd::{AsFd as _, BorrowedFd};
 use std::os::linux::net::SocketAddrExt as _;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
-
-use x11rb::rust_connection::{DefaultStream, PollMode, Stream as _};
 
 use super::policy::Policy;
 use super::{Method, guarded_ports};
@@ -45,9 +43,8 @@ impl Peer {
 }
 
 /// Gives the keeper the listener of a program that is about to be confined.
-pub(super) fn register(mut keeper: UnixStream, listener: OwnedFd, policy: &Policy) -> io::Result<()> {
-    DefaultStream::from_unix_stream(keeper.try_clone()?)?.0.write(&[0], &mut vec![listener])?;
-    keeper.set_nonblocking(false)?;
+pub(super) fn register(mut keeper: UnixStream, listener: BorrowedFd<'_>, policy: &Policy) -> io::Result<()> {
+    net::send_file(&keeper, listener)?;
     keeper.write_all(&serde_json::to_vec(policy)?)
 }
 
@@ -67,13 +64,8 @@ struct Broker {
 
 impl Broker {
     fn take(mut program: UnixStream) -> io::Result<Arc<Self>> {
-        let (first, mut files, mut policy) =
-            (DefaultStream::from_unix_stream(program.try_clone()?)?.0, Vec::new(), Vec::new());
-        first.poll(PollMode::Readable)?;
-        first.read(&mut [0], &mut files)?;
-        program.set_nonblocking(false)?;
+        let (listener, mut policy) = (Listener(net::receive_file(&program)?), Vec::new());
         program.read_to_end(&mut policy)?;
-        let listener = Listener(files.pop().ok_or(io::ErrorKind::InvalidData)?);
         Ok(Arc::new(Self { listener, policy: serde_json::from_slice(&policy)? }))
     }
 

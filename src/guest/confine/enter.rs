@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
+use std::os::fd::AsFd as _;
 use std::os::unix::process::CommandExt as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -49,7 +50,7 @@ pub(crate) fn enter(words: &[OsString]) -> anyhow::Result<Infallible> {
         // The browser shows its pages to the X server that way.
         shared_memory: policy.side == Side::Desktop,
     });
-    broker::register(keeper, listener.context("cannot filter system calls")?, &policy)?;
+    broker::register(keeper, listener.context("cannot filter system calls")?.as_fd(), &policy)?;
 
     let mut command = match policy.method {
         Method::Bubblewrap => {
