@@ -11,7 +11,7 @@ RUN [ -z "$DESKTOP" ] || { \
       && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
            tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 \
            x11-xserver-utils x11-utils x11-xkb-utils xauth adwaita-icon-theme librsvg2-common libnss-wrapper \
-           chromium ca-certificates fonts-dejavu-core fonts-noto-color-emoji fonts-noto-cjk \
+           chromium ca-certificates librsvg2-common fonts-dejavu-core fonts-noto-color-emoji fonts-noto-cjk \
       && cd /tmp && apt-get download novnc \
       && dpkg-deb --fsys-tarfile novnc_*.deb \
          | tar -xC / ./usr/share/novnc/core ./usr/share/novnc/vendor ./usr/share/doc/novnc/copyright \

@@ -8,7 +8,7 @@ RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 \
       x11-xserver-utils x11-utils x11-xkb-utils xauth xdotool xclip adwaita-icon-theme librsvg2-common \
-      chromium fonts-dejavu-core fonts-noto-color-emoji fonts-wqy-microhei \
+      chromium librsvg2-common fonts-dejavu-core fonts-noto-color-emoji fonts-wqy-microhei \
       python3 python3-pil python3-venv python-is-python3 nodejs \
       bash ca-certificates curl file git jq less nano openssh-client procps ripgrep sudo unzip xz-utils \
  && rm -rf /var/lib/apt/lists/*

@@ -7,8 +7,9 @@ use crate::{hermes, rfb, server};
 type Target = fn(&[u8]);
 
 /// Each has a file of seeds, `tests/fuzz/seeds/<name>`.
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, Target); 7] = [
     ("rfb", rfb::fuzz::gate),
+    ("updates", rfb::fuzz::updates),
     ("config", hermes::fuzz::config),
     ("rpc", server::fuzz::frame),
     ("chat", chat::fuzz::frames),

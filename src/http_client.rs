@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use reqwest::Client;
 use reqwest::redirect::Policy;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject as _;
 use url::{Host, Url};
 
 /// A client for the server at `url`. It follows no redirect, which would take a key elsewhere, and uses the
@@ -23,19 +25,28 @@ pub(crate) fn direct(connect_timeout: Duration) -> reqwest::Result<Client> {
     build(connect_timeout, false)
 }
 
-fn build(connect_timeout: Duration, uses_proxy: bool) -> reqwest::Result<Client> {
+pub(crate) fn tls() -> rustls::ClientConfig {
     // The roots are built in, so that the static binary works in a container that has none.
-    let roots = rustls::RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
-    #[expect(
-        deprecated,
-        reason = "the other provider takes minutes to build, for key exchanges that we can do without"
-    )]
-    let tls = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+    let mut roots = rustls::RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
+    let own = crate::os::variable("SSL_CERT_FILE").and_then(|file| CertificateDer::pem_file_iter(file).ok());
+    roots.add_parsable_certificates(own.into_iter().flatten().map_while(Result::ok));
+    rustls::ClientConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default versions of TLS")
         .with_root_certificates(roots)
-        .with_no_client_auth();
-    let builder = Client::builder().tls_backend_preconfigured(tls).redirect(Policy::none());
+        .with_no_client_auth()
+}
+
+#[expect(
+    deprecated,
+    reason = "the other provider takes minutes to build, for key exchanges that we can do without"
+)]
+pub(crate) fn cryptography() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn build(connect_timeout: Duration, uses_proxy: bool) -> reqwest::Result<Client> {
+    let builder = Client::builder().tls_backend_preconfigured(tls()).redirect(Policy::none());
     if uses_proxy { builder } else { builder.no_proxy() }.connect_timeout(connect_timeout).build()
 }
 

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 const MODULES: [&str; 17] = [
     "fuzz",
     "cli",
-    "mcp",
     "server",
+    "mcp",
     "agent",
     "screen",
     "bridges",

@@ -53,3 +53,21 @@ need_base_image() {
   as_root docker import "$tools/base.tar" "$1"
   as_root rm "$tools/base.tar"
 }
+
+# The last release, which upgrades start from and benchmarks compare with.
+released=7bfd054
+export BOTSCREEN_RELEASED="$tools/$released/botscreen"
+
+# Builds it in a folder of its own, and so from cold. Any arguments are a command to run the build under.
+build_last_release() {
+  rm -rf "${tools:?}/$released"
+  mkdir -p "$tools/$released/source"
+  git archive $released | tar -xC "$tools/$released/source"
+  built=$(CARGO_TARGET_DIR=target "$@" "$tools/$released/source/packaging/build-static")
+  mv "$built" "$BOTSCREEN_RELEASED"
+  rm -r "${tools:?}/$released/source"
+}
+
+need_last_release() {
+  [ -x "$BOTSCREEN_RELEASED" ] || build_last_release env
+}

@@ -10,9 +10,9 @@ pub(crate) fn pss(processes: &[Process]) -> f64 {
     memory(processes, &["Pss:"])
 }
 
-/// The pages that no other process has, in MiB.
-pub(crate) fn private(process: &Process) -> f64 {
-    memory(std::slice::from_ref(process), &["Private_Clean:", "Private_Dirty:"])
+/// The same without the pages of files, which the kernel can drop.
+pub(crate) fn anonymous_and_shared(processes: &[Process]) -> f64 {
+    memory(processes, &["Pss_Anon:", "Pss_Shmem:"])
 }
 
 /// The pages that it has written, in MiB. Unlike PSS, that does not depend on which of its code is mapped just now.
@@ -24,12 +24,12 @@ fn memory(processes: &[Process], fields: &[&str]) -> f64 {
     processes.iter().map(|process| sum(&process.proc_file("smaps_rollup"), fields)).sum::<f64>() / 1024.0
 }
 
-/// How often any thread of the process has gone to sleep.
-pub(crate) fn wakeups(process: &Process) -> f64 {
-    let count = |thread: &String| {
-        sum(&process.proc_file(&format!("task/{thread}/status")), &["voluntary_ctxt_switches:"])
-    };
-    threads(process).iter().map(count).sum()
+/// How often the process's thread of this name has gone to sleep.
+pub(crate) fn wakeups(process: &Process, name: &str) -> f64 {
+    let statuses =
+        threads(process).into_iter().map(|thread| process.proc_file(&format!("task/{thread}/status")));
+    let mut named = statuses.filter(|status| status.starts_with(&format!("Name:\t{name}\n")));
+    sum(&named.next().unwrap(), &["voluntary_ctxt_switches:"])
 }
 
 pub(crate) fn threads(process: &Process) -> Vec<String> {
@@ -39,13 +39,17 @@ pub(crate) fn threads(process: &Process) -> Vec<String> {
 
 /// The processor time so far of all processes with these names, in milliseconds. Docker's are not in our namespaces.
 pub(crate) fn cpu(names: &[&str]) -> f64 {
-    let time =
-        |pid| Some(std::time::Duration::from(clock_getcpuclockid(Pid::from_raw(pid)).ok()?.now().ok()?));
     let all = procfs::process::all_processes().unwrap().flatten().filter_map(|entry| entry.stat().ok());
-    all.filter(|stat| names.contains(&stat.comm.as_str()))
-        .filter_map(|stat| time(stat.pid))
-        .map(|time| time.as_secs_f64() * 1000.0)
-        .sum()
+    all.filter(|stat| names.contains(&stat.comm.as_str())).filter_map(|stat| cpu_time(stat.pid)).sum()
+}
+
+pub(crate) fn cpu_of(processes: &[Process]) -> f64 {
+    processes.iter().filter_map(|process| cpu_time(process.pid)).sum()
+}
+
+fn cpu_time(pid: i32) -> Option<f64> {
+    let time = std::time::Duration::from(clock_getcpuclockid(Pid::from_raw(pid)).ok()?.now().ok()?);
+    Some(time.as_secs_f64() * 1000.0)
 }
 
 fn sum(table: &str, fields: &[&str]) -> f64 {

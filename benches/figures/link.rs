@@ -1,35 +1,24 @@
-//! An RFB client that costs next to nothing, and the same over a bare socket as over a WebSocket.
+//! An RFB client that costs next to nothing.
 
 use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, Read, Write as _};
 use std::net::TcpStream;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::os::fd::{AsFd as _, OwnedFd};
 
 use serde_json::json;
 
-use crate::fixture::{Machine, Server, assert_has};
+use crate::fixture::{Server, assert_has};
 
 const WHOLE_SCREEN: [u8; 8] = [0, 0, 0, 0, 0x05, 0xa0, 0x03, 0x84];
 
 pub(crate) struct Link {
     socket: BufReader<File>,
-    /// The bytes left of the present frame. `None` on a bare socket.
-    frame: Option<usize>,
+    /// The bytes left of the present frame.
+    frame: usize,
     scratch: Vec<u8>,
 }
 
 impl Link {
-    pub(crate) fn bare(machine: &Machine) -> Self {
-        Self::new(UnixStream::connect(machine.state("rfb.sock")).unwrap().into(), None).greet()
-    }
-
-    pub(crate) fn tcp(address: &str) -> Self {
-        let socket = TcpStream::connect(address).unwrap();
-        socket.set_nodelay(true).unwrap();
-        Self::new(socket.into(), None).greet()
-    }
-
     pub(crate) fn watching(server: &Server) -> Self {
         Self::through(server, false)
     }
@@ -54,15 +43,15 @@ impl Link {
         socket
             .write_all(format!("GET {path} HTTP/1.1\r\nHost: {address}\r\n{upgrade}\r\n\r\n").as_bytes())
             .unwrap();
-        let mut link = Self::new(socket.into(), Some(0));
+        let mut link = Self::new(socket.into());
         let head: String =
             (&mut link.socket).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
         assert_has(&head, " 101 ");
         link.greet()
     }
 
-    fn new(socket: OwnedFd, frame: Option<usize>) -> Self {
-        Self { socket: BufReader::with_capacity(4096, socket.into()), frame, scratch: vec![0; 1 << 20] }
+    fn new(socket: OwnedFd) -> Self {
+        Self { socket: BufReader::with_capacity(4096, socket.into()), frame: 0, scratch: vec![0; 1 << 20] }
     }
 
     fn greet(mut self) -> Self {
@@ -102,6 +91,30 @@ impl Link {
         self.send(&[4, 1, 0, 0, 0, 0, 0, letter, 4, 0, 0, 0, 0, 0, 0, letter]);
     }
 
+    /// From now on it takes noVNC's coding, which only [`Self::drain`] and [`Self::await_bytes`] can deal with.
+    pub(crate) fn offer_jpeg(&mut self) {
+        self.send(&[&[2, 0, 0, 3][..], &[7, -25, -254].map(i32::to_be_bytes).concat()].concat());
+    }
+
+    /// Takes updates until the screen is still, and leaves a request open.
+    pub(crate) fn drain(&mut self) {
+        let timeout = nix::poll::PollTimeout::from(150_u8);
+        loop {
+            self.ask_for_pixels(true);
+            let socket = nix::poll::PollFd::new(self.socket.get_ref().as_fd(), nix::poll::PollFlags::POLLIN);
+            if self.socket.buffer().is_empty() && nix::poll::poll(&mut [socket], timeout) == Ok(0) {
+                return;
+            }
+            self.await_bytes();
+        }
+    }
+
+    /// Reads one frame.
+    pub(crate) fn await_bytes(&mut self) {
+        self.skip(1);
+        self.skip(self.frame);
+    }
+
     /// The bytes of pixels in it, or `None` for the echo of our fence.
     fn next_message(&mut self) -> Option<usize> {
         match self.next() {
@@ -130,8 +143,8 @@ impl Link {
 
     fn send(&mut self, bytes: &[u8]) {
         // A mask of zeros leaves the bytes as they are.
-        let head = self.frame.map(|_| vec![0x82, 0x80 | u8::try_from(bytes.len()).unwrap(), 0, 0, 0, 0]);
-        self.socket.get_mut().write_all(&[&head.unwrap_or_default(), bytes].concat()).unwrap();
+        let head = [0x82, 0x80 | u8::try_from(bytes.len()).unwrap(), 0, 0, 0, 0];
+        self.socket.get_mut().write_all(&[&head[..], bytes].concat()).unwrap();
     }
 
     fn next<const N: usize>(&mut self) -> [u8; N] {
@@ -153,7 +166,7 @@ impl Link {
 
 impl Read for Link {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(left) = &mut self.frame else { return self.socket.read(buffer) };
+        let left = &mut self.frame;
         while *left == 0 {
             let (mut head, mut length) = ([0; 2], [0; 8]);
             self.socket.read_exact(&mut head)?;

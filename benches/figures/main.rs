@@ -10,9 +10,13 @@ mod gauges;
 mod import;
 mod link;
 mod load;
+mod pane;
 mod report;
 mod screen;
+mod soak;
 mod start;
+mod timeline;
+mod tools;
 
 use fixture::Place;
 
@@ -20,7 +24,10 @@ fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_wanted = |section: &str| wanted.is_empty() || wanted.iter().any(|word| word == section);
     if is_wanted("start") {
-        report::section("Start and memory", start::compare);
+        report::section("Start, memory and sleep", start::compare);
+    }
+    if is_wanted("pane") {
+        report::section("The pane, against the last release", pane::compare);
     }
     if is_wanted("screen") || is_wanted("sandboxes") {
         let baselines = report::section("A screen on the host", || screen::measure(Place::Host, None));
@@ -29,6 +36,15 @@ fn main() {
                 screen::measure(place, Some(&baselines))
             });
         }
+    }
+    if is_wanted("timeline") {
+        report::section("The timeline", timeline::measure);
+    }
+    if is_wanted("tools") {
+        report::section("The agent's tools, against Playwright MCP", tools::compare);
+    }
+    if is_wanted("miniwob") {
+        report::section("MiniWoB++ with scripted solvers", tools::miniwob);
     }
     if is_wanted("load") {
         report::section("100 screens and 200 viewers, against 10 and 20", load::scale);
@@ -39,5 +55,9 @@ fn main() {
     }
     if is_wanted("churn") {
         report::section("After 10,000 connects and 200 starts and stops, against before", load::churn);
+    }
+    // It takes half an hour, so it has to be named.
+    if wanted.iter().any(|word| word == "soak") {
+        report::section("Ten bots under kills and freezes; the baseline is the start", soak::run);
     }
 }

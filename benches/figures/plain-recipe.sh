@@ -1,16 +1,19 @@
 #!/bin/sh
-# The baseline desktop: Hermes's Xvnc arguments and start order, with the settings found in xdg/.
+# The baseline desktop: Hermes's Xvnc arguments and start order, with the settings found in xdg/. Its Chromium has
+# the flags of Hermes's dock, and opens the address that is given.
 set -eu
 state=$HERMES_HOME/bot-desktop
 export DISPLAY=:33 XAUTHORITY="$state/Xauthority" XDG_CONFIG_HOME="$state/xdg" \
   XDG_CACHE_HOME="$state/xdg/.cache" XDG_DATA_HOME="$state/xdg/.local-share" XDG_SESSION_TYPE=x11 \
   XDG_CURRENT_DESKTOP=XFCE GDK_BACKEND=x11 NO_AT_BRIDGE=1 GTK_A11Y=none LANG=C.UTF-8
 
-if [ "${1:-}" = session ]; then
+if [ "$1" = session ]; then
   xfsettingsd --sm-client-disable &
   xfwm4 --sm-client-disable --compositor=off &
   until xprop -root _NET_SUPPORTING_WM_CHECK | grep -q 'window id'; do sleep 0.05; done
   xfdesktop --sm-client-disable --disable-wm-check &
+  chromium --user-data-dir="$state/browser-profile" --remote-debugging-port=0 --no-first-run --no-default-browser-check \
+    --test-type --disk-cache-size=268435456 --no-sandbox --disable-dev-shm-usage --disable-background-networking "$2" &
   exec xfce4-panel --sm-client-disable --disable-wm-check
 fi
 
@@ -24,4 +27,4 @@ setxkbmap us
 xsetroot -solid '#1c1f29'
 xset s off s noblank -dpms || true
 touch "$state/env"
-dbus-run-session "$0" session
+dbus-run-session "$0" session "$1"

@@ -43,6 +43,8 @@ pub(crate) enum Target {
     None,
     /// The most that our median may be, as a multiple of the baseline's.
     Ratio(f64),
+    /// The least that it may be, likewise.
+    Times(f64),
     /// The most that it may be, in its unit.
     AtMost(f64),
 }
@@ -65,6 +67,7 @@ pub(crate) fn row(name: &str, unit: &str, ours: &Samples, baseline: Option<&Samp
     let target = match *target {
         Target::None => String::new(),
         Target::Ratio(most) => format!("{most}, {}", verdict(ratio.unwrap() <= most)),
+        Target::Times(least) => format!("{least} or more, {}", verdict(ratio.unwrap() >= least)),
         Target::AtMost(most) => {
             format!("{}, {}", Samples::from(most).show(unit), verdict(ours.median() <= most))
         }

@@ -1,36 +1,39 @@
-//! From a start to a drawn desktop, and the memory of that desktop, against the plain recipe.
+//! From a stopped screen to a painted page, the memory of that bot, and its sleep. The baseline is the plain recipe.
 
 use std::thread::sleep;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use serde_json::json;
 use x11rb::connection::Connection as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat};
-use x11rb::wrapper::ConnectionExt as _;
 
-use crate::fixture::witness::{connect_with, connect_x};
-use crate::fixture::{Machine, Run as _, SITE, Server, Site, wait_until};
+use crate::fixture::witness::connect_x;
+use crate::fixture::{DevTools, Machine, Mcp, Pages, Process, Run as _, wait_until};
 use crate::gauges;
 use crate::report::{Samples, Target, milliseconds, row};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 
 /// Long enough for all that a start sets off to have ended.
 const SETTLE: Duration = Duration::from_secs(3);
+
+const PAGE: &str = "<title>Simple</title><body style='background: #12b456'><h1>A simple page</h1><input>";
 
 /// The plain recipe gets our panels, theme and backdrop. Its window manager has the few settings of Hermes's.
 const SAME_LOOK: &str = "cd $HERMES_HOME/bot-desktop/xdg; mkdir /tmp/look
     cp -r --parents gtk-3.0 xfce4/panel xfce4/xfconf/*/xfce4-panel.xml xfce4/xfconf/*/xfce4-desktop.xml xfce4/xfconf/*/xsettings.xml /tmp/look";
 
+/// Each for a new bot, and then for one that has run before.
 #[derive(Default)]
 struct Figures {
-    first: Samples,
-    later: Samples,
-    memory: Samples,
+    times: [Samples; 2],
+    memory: [Samples; 2],
 }
 
 pub(crate) fn compare() {
-    let machine = Machine::started();
+    let (machine, pages) = (Machine::started(), Pages::start());
+    let url = pages.add("/simple", PAGE);
     machine.script("plain-recipe", include_str!("plain-recipe.sh"));
     machine.run("stop").ok();
     machine.sh(SAME_LOOK);
@@ -39,42 +42,48 @@ pub(crate) fn compare() {
     let (mut ours, mut plain) = (Figures::default(), Figures::default());
     for _ in 0..ROUNDS {
         machine.sh("rm -r $HERMES_HOME/bot-desktop");
-        ours.add(&machine, || drop(machine.run("start").ok()), || drop(machine.run("stop").ok()));
+        for turn in 0..2 {
+            let mut agent = Mcp::start(&machine, "--auto-start");
+            ours.add(&machine, turn, || agent.begin("open_url", json!({"url": url})));
+            agent.finish().ok();
+            machine.run("stop").ok();
+            drop(agent);
+            wait_until("the agent to end", || machine.processes().is_empty());
+        }
         machine.sh("cd $HERMES_HOME; rm -r bot-desktop; mkdir bot-desktop; cp -r /tmp/look bot-desktop/xdg");
-        plain.add(&machine, || start_plain(&machine), || stop_plain(&machine));
+        for turn in 0..2 {
+            plain.add(&machine, turn, || machine.program("plain-recipe").arg(&url).detach());
+            stop_plain(&machine);
+        }
     }
-    row("First start", "ms", &ours.first, Some(&plain.first), &Target::Ratio(0.5));
-    row("Later start", "ms", &ours.later, Some(&plain.later), &Target::Ratio(0.5));
-    row("PSS of an idle screen", "MiB", &ours.memory, Some(&plain.memory), &Target::Ratio(0.55));
-    idle(&machine);
-    x_gate(&machine);
-    browsers(&machine);
+    for (turn, bot) in ["a new bot", "a bot that has run before"].into_iter().enumerate() {
+        let (times, memory) = (Some(&plain.times[turn]), Some(&plain.memory[turn]));
+        row(&format!("To a painted page, {bot}"), "ms", &ours.times[turn], times, &Target::Ratio(0.85));
+        row(&format!("Its memory, {bot}"), "MiB", &ours.memory[turn], memory, &Target::Ratio(0.6));
+    }
+    asleep(&machine, &pages, &ours.times[1]);
+    sizing(&machine, &url);
 }
 
 impl Figures {
-    fn add(&mut self, machine: &Machine, start: impl Fn(), stop: impl Fn()) {
-        for times in [&mut self.first, &mut self.later] {
-            times.0.push(milliseconds(|| {
-                start();
-                await_drawn(machine);
-            }));
-            sleep(SETTLE);
-            self.memory.0.push(gauges::pss(&machine.processes()));
-            stop();
-        }
+    fn add(&mut self, machine: &Machine, turn: usize, start: impl FnOnce()) {
+        self.times[turn].0.push(milliseconds(|| {
+            start();
+            await_page(machine);
+        }));
+        sleep(SETTLE);
+        // The agent's own process is no part of the bot.
+        let mut processes = machine.processes();
+        processes.retain(|process| !process.arguments.contains(&"mcp".to_owned()));
+        self.memory[turn].0.push(gauges::anonymous_and_shared(&processes));
     }
 }
 
-fn start_plain(machine: &Machine) {
-    machine.program("plain-recipe").detach();
-    // An X server that is connected to earlier would not reset between the recipe's steps, as it does unwatched.
-    while !machine.state("env").exists() {
-        sleep(Duration::from_millis(2));
-    }
-}
-
-/// SIGTERM, so that Xfce saves its settings for the later start.
+/// In good order, so that Chromium and Xfce save their settings for the later start.
 fn stop_plain(machine: &Machine) {
+    let is_first = |process: &&Process| !process.arguments.join(" ").contains("--type=");
+    machine.all_named("chromium").iter().filter(is_first).for_each(|browser| browser.signal(Signal::SIGINT));
+    wait_until("the plain browser to end", || machine.all_named("chromium").is_empty());
     machine.processes().iter().for_each(|process| process.signal(Signal::SIGTERM));
     sleep(Duration::from_millis(500));
     // Its bus may have started another program meanwhile.
@@ -84,80 +93,61 @@ fn stop_plain(machine: &Machine) {
     machine.sh("rm $HERMES_HOME/bot-desktop/env");
 }
 
-/// Judged by pixels alone: the top of the backdrop, the menu's label, the clock and the dock's icons.
-fn await_drawn(machine: &Machine) {
+/// Judged by a pixel alone.
+fn await_page(machine: &Machine) {
+    // An X server that is connected to earlier would not reset between the recipe's steps, as it does unwatched.
+    while !machine.state("env").exists() {
+        sleep(Duration::from_millis(4));
+    }
     let x = connect_x(machine).unwrap();
-    let has_blue = |least: u8, (left, top, width): (i16, i16, u16)| {
-        let line = x.get_image(ImageFormat::Z_PIXMAP, x.setup().roots[0].root, left, top, width, 1, !0);
-        line.unwrap().reply().unwrap().data.chunks(4).any(|pixel| pixel[0] >= least)
-    };
-    while !(has_blue(70, (720, 60, 1))
-        && [(30, 14, 70), (1340, 14, 90), (680, 878, 80)].into_iter().all(|line| has_blue(160, line)))
-    {
+    let pixel = || x.get_image(ImageFormat::Z_PIXMAP, x.setup().roots[0].root, 500, 500, 1, 1, !0);
+    while pixel().unwrap().reply().unwrap().data[..3] != [0x56, 0xb4, 0x12] {
         sleep(Duration::from_millis(4));
     }
 }
 
-fn idle(machine: &Machine) {
-    machine.run("start").ok();
-    let (keeper, guest) = (machine.keeper(), machine.in_role("guest").remove(0));
-    sleep(Duration::from_secs(5));
-    // Before the server runs, with which it would share the program's pages.
-    row("Private memory of the keeper", "MiB", &gauges::private(&keeper).into(), None, &Target::AtMost(3.0));
-    row("Private memory of the guest", "MiB", &gauges::private(&guest).into(), None, &Target::None);
-    let server = Server::start(machine);
-    // By then the server's spare threads have ended.
-    sleep(Duration::from_secs(12));
-    let wakeups = || gauges::wakeups(&keeper) + gauges::wakeups(&guest) + gauges::wakeups(&server.process());
-    let before = wakeups();
-    sleep(Duration::from_secs(20));
-    row(
-        "Wake-ups of the keeper, the guest and `serve` in 20 s",
-        "",
-        &(wakeups() - before).into(),
-        None,
-        &Target::AtMost(0.0),
-    );
-    row("PSS of `serve`", "MiB", &gauges::pss(&[server.process()]).into(), None, &Target::AtMost(15.0));
-    server.kill();
+fn asleep(machine: &Machine, pages: &Pages, cold_start: &Samples) {
+    machine.sh("rm -r $HERMES_HOME/bot-desktop");
+    machine.configure("default", "sleep_after_minutes: 0.05");
+    let mut agent = Mcp::start(machine, "--auto-start");
+    let spinner = "<title>Spinner</title><style>@keyframes turn { to { rotate: 1turn } }</style>\
+        <div style='width: 200px; height: 200px; margin: 99px; background: teal; animation: turn 2s linear infinite'>Wait</div>";
+    agent.call("open_url", json!({"url": pages.add("/spinner", spinner)})).ok();
+    let share_of_core = |seconds: u32| {
+        let (processes, length) = (machine.processes(), Duration::from_secs(seconds.into()));
+        let before = gauges::cpu_of(&processes);
+        sleep(length);
+        Samples::from((gauges::cpu_of(&processes) - before) / f64::from(seconds) / 10.0)
+    };
+    let await_sleep =
+        || wait_until("sleep", || machine.all_named("chromium").iter().all(Process::is_stopped));
+    let client = DevTools::of(machine).browser();
+    sleep(SETTLE);
+    let awake = share_of_core(5);
+    drop(client);
+    await_sleep();
+    let name = "CPU of a bot asleep on an animated page, against awake";
+    row(name, "% of a core", &share_of_core(20), Some(&awake), &Target::AtMost(1.0));
+    let waking = Samples::of(ROUNDS, || {
+        await_sleep();
+        milliseconds(|| drop(agent.call("read_page", json!({})).ok()))
+    });
+    row("Waking to the first result, against a start", "ms", &waking, Some(cold_start), &Target::Ratio(0.3));
+    machine.run("stop").ok();
 }
 
-/// The baseline is the same program on the real X server.
-fn x_gate(machine: &Machine) {
-    let display = machine.status()["display"].as_str().unwrap().to_owned();
-    let published = [display, machine.state("Xauthority").display().to_string()];
-    let clients = [published, machine.server_binding()].map(|binding| connect_with(&binding).unwrap());
-    let (mut trips, mut scrolls) = (<[Samples; 2]>::default(), <[Samples; 2]>::default());
-    for _ in 0..ROUNDS {
-        let terminals = [machine.on_screen("xfce4-terminal"), machine.behind_gate("xfce4-terminal")];
-        for (side, mut terminal) in terminals.into_iter().enumerate() {
-            trips[side].0.push(milliseconds(|| (0..1000).for_each(|_| clients[side].sync().unwrap())));
-            terminal.args(["--disable-server", "-x", "seq", "100000"]);
-            scrolls[side].0.push(milliseconds(|| drop(terminal.run().ok())));
-        }
-    }
-    row("A round trip through the X gate", "µs", &trips[0], Some(&trips[1]), &Target::None);
-    row(
-        "A terminal that opens and prints 100,000 lines",
-        "ms",
-        &scrolls[0],
-        Some(&scrolls[1]),
-        &Target::None,
-    );
-}
-
-/// What each further screen costs once its browser shows a simple page, which is the figure to size a machine by.
-fn browsers(machine: &Machine) {
-    let _site = Site::start();
+/// What each further bot costs with its code counted too, which is the figure to size a machine by.
+fn sizing(machine: &Machine, url: &str) {
     let with = |profile: &str| {
         machine.configure(profile, "");
-        machine.run(&format!("-p {profile} start")).ok();
-        machine.run(&format!("-p {profile} browser open {SITE}")).ok();
-        sleep(3 * SETTLE);
+        Mcp::with(&mut machine.command(&format!("-p {profile} mcp --auto-start")))
+            .call("open_url", json!({"url": url}))
+            .ok();
+        sleep(2 * SETTLE);
         gauges::pss(&machine.processes())
     };
-    let totals = ["default", "second", "third", "fourth"].map(with);
-    row("PSS of the first screen with its browser", "MiB", &totals[0].into(), None, &Target::None);
+    let totals = ["first", "second", "third", "fourth"].map(with);
+    row("PSS of the first bot with its page", "MiB", &totals[0].into(), None, &Target::None);
     let further = Samples(totals.windows(2).map(|pair| pair[1] - pair[0]).collect());
     row("PSS that each further one adds", "MiB", &further, None, &Target::None);
 }

@@ -16,9 +16,13 @@ pub(crate) fn complete_url(address: &str) -> Result<String> {
         Some("") if address.starts_with('/') => "file://",
         _ => "https://",
     };
-    Url::parse(&format!("{scheme}{address}"))
-        .map(String::from)
-        .map_err(|error| Error::Impossible(format!("{address:.100} is not a URL: {error}")))
+    match Url::parse(&format!("{scheme}{address}")) {
+        Ok(url) if url.scheme() == "javascript" => {
+            Err(Error::Impossible("a script is not an address".to_owned()))
+        }
+        Ok(url) => Ok(url.into()),
+        Err(error) => Err(Error::Impossible(format!("{address:.100} is not a URL: {error}"))),
+    }
 }
 
 #[cfg(test)]
@@ -38,6 +42,10 @@ mod tests {
         ] {
             assert_eq!(complete_url(typed).unwrap(), url);
         }
-        assert!(["", "two words", "javascript:alert(1)"].iter().all(|typed| complete_url(typed).is_err()));
+        assert!(
+            ["", "two words", "javascript:alert(1)", "javascript://%0aalert(1)"]
+                .iter()
+                .all(|typed| complete_url(typed).is_err())
+        );
     }
 }

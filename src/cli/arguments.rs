@@ -4,13 +4,17 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, Parser, Subcommand};
 use url::Url;
 
 use super::dsh::DshArguments;
+use super::manage::{ProfileCommand, SettingsCommand, SitesCommand};
+use super::timeline::TimelineArguments;
+use crate::agent::PictureSize;
 use crate::bridges::chat::gateway::Front;
 use crate::server;
-use crate::state::share_link;
+use crate::state::served;
 
 /// Gives each AI bot its own Linux desktop, which you can watch, take over and hand back.
 #[derive(Debug, Parser)]
@@ -71,8 +75,10 @@ pub(super) enum Command {
         #[arg(short, long)]
         follow: bool,
     },
-    /// List starts, stops, crashes, takeovers and hand-backs
+    /// List starts, stops, crashes, takeovers, hand-backs and requests for help
     History(Format),
+    /// Show what the bot has done
+    Timeline(TimelineArguments),
     /// Print the screen's variables, for `eval`
     Env(Format),
     /// Run a program on the screen, and exit with its status
@@ -88,11 +94,22 @@ pub(super) enum Command {
     /// Use the bot's browser
     #[command(subcommand)]
     Browser(BrowserCommand),
+    /// Ask a person to take over
+    Ask(AskFlags),
+    /// Use the bot's folder of files, where its downloads land
+    #[command(subcommand)]
+    Files(FilesCommand),
     /// Serve the agent's tools over MCP on stdin and stdout
     Mcp {
         /// Start the screen whenever a tool needs it
         #[arg(long)]
         auto_start: bool,
+        /// The size that screenshots have to fit, or `full` for the screen's own. Coordinates are in a screenshot's pixels
+        #[arg(long, value_name = "WxH|full", default_value_t)]
+        picture_size: PictureSize,
+        /// Word the results for Hermes. Needed only if it runs this through ssh or docker
+        #[arg(long)]
+        hermes: bool,
     },
     /// Give an agent this screen and its browser
     #[command(subcommand)]
@@ -108,6 +125,21 @@ pub(super) enum Command {
     Health(ListenFlag),
     /// Print a link that opens this one screen for a while
     Link(LinkFlags),
+    /// Try the notifications of a request for help
+    #[command(subcommand)]
+    Notify(NotifyCommand),
+    /// See and revoke the devices that open the pane without the token
+    #[command(subcommand)]
+    Devices(CredentialsCommand),
+    /// Print a new token, with which an agent that is elsewhere uses this bot's tools and files through the server
+    #[command(args_conflicts_with_subcommands = true)]
+    AgentToken {
+        /// What to call it in the list
+        #[arg(long, default_value = "agent")]
+        name: String,
+        #[command(subcommand)]
+        command: Option<CredentialsCommand>,
+    },
     /// Install the desktop, Chromium and noVNC from the distribution's packages
     Install {
         /// Do not ask first
@@ -126,7 +158,13 @@ pub(super) enum Command {
     /// Say which image the profile's Docker container is to run
     #[command(subcommand)]
     Image(ImageCommand),
-    /// Manage profiles without Hermes
+    /// See and change the bot's settings
+    #[command(subcommand)]
+    Settings(SettingsCommand),
+    /// See the sites that the bot has cookies for, and sign it out; these start its screen
+    #[command(subcommand)]
+    Sites(SitesCommand),
+    /// Create, rename and delete bots
     #[command(subcommand)]
     Profile(ProfileCommand),
     /// Print the completion script for a shell
@@ -137,9 +175,17 @@ pub(super) enum Command {
 }
 
 #[derive(Debug, Subcommand)]
-pub(super) enum ProfileCommand {
-    /// Make a new, empty profile
-    Create { name: String },
+pub(super) enum NotifyCommand {
+    /// Send a test through each channel; exits with 1 if any fails
+    Test(Format),
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum CredentialsCommand {
+    /// List them, with their ids
+    List(Format),
+    /// Shut one out, and end its open connections
+    Revoke { id: String },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Subcommand)]
@@ -174,6 +220,43 @@ pub(super) enum BrowserCommand {
     Endpoint,
 }
 
+#[derive(Debug, Args)]
+pub(super) struct AskFlags {
+    /// What the person should do
+    #[arg(required_unless_present = "withdraw")]
+    pub(super) reason: Option<String>,
+
+    /// Wait for the answer; exits with 0 if it is done, and else with 1
+    #[arg(long)]
+    pub(super) wait: bool,
+
+    /// Instead, take back the open request
+    #[arg(long, conflicts_with_all = ["reason", "wait"])]
+    pub(super) withdraw: bool,
+
+    #[command(flatten)]
+    pub(super) format: Format,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum FilesCommand {
+    /// List the files, the newest first
+    List(Format),
+    /// Copy a file out
+    Get {
+        name: String,
+        /// A file, a folder, or - for stdout
+        #[arg(default_value = ".", value_name = "DEST")]
+        destination: PathBuf,
+    },
+    /// Copy a file in, and print the name that it has got; no file is replaced
+    Put { file: PathBuf },
+    /// Delete a file
+    Rm { name: String },
+    /// Print the folder's path, where the screen runs
+    Path,
+}
+
 #[derive(Debug, Subcommand)]
 pub(super) enum ConnectCommand {
     /// Register the MCP server and the browser in the profile's config.yaml
@@ -184,7 +267,21 @@ pub(super) enum ConnectCommand {
         /// Put back what was there before
         #[arg(long)]
         undo: bool,
+        /// Use the server at this URL, of another user or machine. Its `agent-token` is read from stdin, unless the URL has ?token=
+        #[arg(long, conflicts_with = "undo")]
+        url: Option<String>,
     },
+    /// Print the settings for any MCP client
+    Mcp(RemoteFlag),
+    /// Print a Playwright script that uses the bot's browser
+    Playwright(RemoteFlag),
+}
+
+#[derive(Debug, Clone, Copy, Args)]
+pub(super) struct RemoteFlag {
+    /// For an agent that comes through the server; it gets a new token
+    #[arg(long)]
+    pub(super) remote: bool,
 }
 
 /// The parts that this program plays when it runs itself. They are not an interface.
@@ -195,6 +292,10 @@ pub(super) enum Role {
     Remote {
         screen: String,
         tenant: String,
+        storage: String,
+    },
+    Erase {
+        storage: String,
     },
     Identify {
         #[arg(long)]
@@ -234,7 +335,15 @@ pub(super) struct NovncFlag {
 }
 
 #[derive(Debug, Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(super) struct LinkFlags {
+    #[command(subcommand)]
+    pub(super) command: Option<CredentialsCommand>,
+
+    /// What to call it in the list
+    #[arg(long, default_value = "", hide_default_value = true)]
+    pub(super) name: String,
+
     /// The link cannot take over, and shows nothing while a person has control
     #[arg(long)]
     pub(super) watch: bool,
@@ -254,15 +363,38 @@ pub(super) struct LinkFlags {
 
 #[derive(Debug, Args)]
 pub(super) struct ListenFlag {
-    /// The server's address
-    #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = share_link::USUAL_ADDRESS, value_parser = server::parse_listen)]
+    /// The server's address; with --acme, the default is 0.0.0.0:443
+    #[arg(long, env = "BOTSCREEN_LISTEN", value_name = "ADDR", default_value = served::USUAL_ADDRESS, value_parser = server::parse_listen)]
+    #[arg(default_value_if("acme", ArgPredicate::IsPresent, "0.0.0.0:443"))]
     pub(super) listen: server::Listen,
+
+    /// The domain to serve HTTPS for, with a certificate from Let's Encrypt, whose terms this accepts
+    #[arg(long, env = "BOTSCREEN_ACME", value_name = "DOMAIN", value_parser = server::parse_domain)]
+    pub(super) acme: Option<String>,
 }
 
 #[derive(Debug, Args)]
 pub(super) struct ServerFlags {
     #[command(flatten)]
     pub(super) address: ListenFlag,
+
+    /// Serve HTTPS with the certificate and its chain in this PEM file, which is read again when it changes
+    #[arg(
+        long,
+        env = "BOTSCREEN_TLS_CERT",
+        value_name = "FILE",
+        requires = "tls_key",
+        conflicts_with = "acme"
+    )]
+    pub(super) tls_cert: Option<PathBuf>,
+
+    /// The PEM file with that certificate's key
+    #[arg(long, env = "BOTSCREEN_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    pub(super) tls_key: Option<PathBuf>,
+
+    /// The authority that --acme asks
+    #[arg(long, env = "BOTSCREEN_ACME_DIRECTORY", value_name = "URL", default_value = rustls_acme::acme::LETS_ENCRYPT_PRODUCTION_DIRECTORY)]
+    pub(super) acme_directory: Url,
 
     /// The address of a reverse proxy: the base of links, and an accepted Host and Origin
     #[arg(long, env = "BOTSCREEN_PUBLIC_URL", value_name = "URL", value_parser = server::parse_public_url)]

@@ -23,7 +23,11 @@ pub(super) fn run(role: Role) -> anyhow::Result<ExitCode> {
             return Ok(exec::become_program(&ControlDir::at(folder), &command)?.into());
         }
         Role::Tether => tether::local::run(),
-        Role::Remote { screen, tenant } => tether::remote::run(&screen, &tenant)?,
+        Role::Remote { screen, tenant, storage } => tether::remote::run(&screen, &tenant, storage)?,
+        Role::Erase { storage } => {
+            tether::remote::erase(&storage)?;
+            say!("{}", sandbox::identity(false)?)?;
+        }
         Role::Identify { exact } => say!("{}", sandbox::identity(exact)?)?,
         Role::Manual { folder } => clap_mangen::generate_to(Arguments::command(), folder)?,
     }

@@ -74,9 +74,11 @@ pub(super) fn image(screen: &Screen, answer: ImageCommand) -> anyhow::Result<()>
 
 pub(super) fn release(screen: &Screen, force: bool) -> anyhow::Result<()> {
     let name = screen.profile.name();
-    let released = screen.call(&Actor::Operator, Request::Release { force });
+    let released = screen.call(&Actor::Operator, Request::Release { force, note: String::new() });
     released.map_err(suggest_force).with_context(|| format!("cannot release screen {name:?}"))?;
-    Ok(say!("{name}: the bot has control")?)
+    say!("{name}: the bot has control")?;
+    // There may be no server to do it.
+    Ok(screen.run_handback_command()?)
 }
 
 fn suggest_force(error: Error) -> anyhow::Error {

@@ -4,21 +4,31 @@ use std::fmt;
 use std::os::unix::fs::MetadataExt as _;
 
 use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::layer::SubscriberExt as _;
 use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::util::SubscriberInitExt as _;
 
 pub(super) fn start() {
+    let given = std::env::var("BOTSCREEN_LOG")
+        .ok()
+        .filter(|text| !text.is_empty())
+        .and_then(|text| text.parse().ok());
     let filter =
-        EnvFilter::try_from_env("BOTSCREEN_LOG").unwrap_or_else(|_| EnvFilter::new("warn,botscreen=info"));
+        given.unwrap_or(Targets::new().with_default(Level::WARN).with_target("botscreen", Level::INFO));
+    let filtered = tracing_subscriber::registry().with(filter);
     // Without `log_internal_errors(false)`, a full disk under stderr would make logging panic.
-    let log = tracing_subscriber::fmt()
-        .with_env_filter(filter)
+    let log = tracing_subscriber::fmt::layer()
         .with_target(false)
         .with_writer(std::io::stderr)
         .log_internal_errors(false);
-    if goes_to_journal() { log.event_format(Journal).init() } else { log.init() }
+    if goes_to_journal() {
+        filtered.with(log.event_format(Journal)).init();
+    } else {
+        filtered.with(log).init();
+    }
 }
 
 /// The test that systemd.exec(5) gives. The variable alone may have been inherited.

@@ -4,23 +4,27 @@ mod agent;
 mod arguments;
 mod chat;
 mod container;
+mod credentials;
 mod dsh;
+mod files;
 mod install;
 mod internal;
 mod lifecycle;
 mod link;
 mod log;
+mod manage;
+mod notify;
 mod output;
 mod reports;
 mod serve;
+mod timeline;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory as _, Parser as _};
 
-use self::arguments::{Arguments, BrowserCommand, Command, ConnectCommand, ProfileCommand};
+use self::arguments::{Arguments, BrowserCommand, Command, ConnectCommand, NotifyCommand};
 use self::output::say;
-use crate::agent::Agent;
 use crate::hermes::Root;
 use crate::mcp;
 use crate::os::sys;
@@ -77,23 +81,35 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
         Command::Screenshot { file } => agent::screenshot(&screen()?, &file)?,
         Command::Browser(BrowserCommand::Open { url }) => agent::open_url(&screen()?, url.as_deref())?,
         Command::Browser(BrowserCommand::Endpoint) => say!("{}", screen()?.browser_endpoint()?)?,
-        Command::Mcp { auto_start } => {
-            mcp::serve(Agent::new(Screen::of_rewired_hermes().map_or_else(screen, Ok)?, auto_start))?;
+        Command::Ask(flags) => return agent::ask(&screen()?, flags),
+        Command::Files(command) => files::run(&screen()?, command)?,
+        Command::Mcp { auto_start, picture_size, hermes } => {
+            let is_hermes = hermes || crate::hermes::caller::profile_of_parent().is_some();
+            let options =
+                crate::agent::Options { auto_start, picture: picture_size.0, is_hermes, files_url: None };
+            mcp::serve(Screen::of_rewired_hermes().map_or_else(screen, Ok)?, options)?;
         }
-        Command::Connect(ConnectCommand::Hermes { dry_run, undo }) => {
-            agent::connect_hermes(&screen()?, dry_run, undo)?;
+        Command::Connect(ConnectCommand::Hermes { dry_run, undo, url }) => {
+            agent::connect_hermes(&screen()?, dry_run, undo, url.as_deref())?;
+        }
+        Command::Connect(ConnectCommand::Mcp(flag)) => {
+            say!("{}", credentials::snippets(&screen()?, flag, "MCP")?.mcp)?;
+        }
+        Command::Connect(ConnectCommand::Playwright(flag)) => {
+            say!("{}", credentials::snippets(&screen()?, flag, "Playwright")?.playwright)?;
         }
         Command::Link(flags) => link::run(&screen()?.profile, flags)?,
+        Command::Notify(NotifyCommand::Test(format)) => return notify::test(&screen()?, format),
+        Command::Devices(command) => credentials::devices(&root()?, command)?,
+        Command::AgentToken { name, command } => {
+            credentials::agent_token(&screen()?.profile, &name, command)?;
+        }
         Command::Chat(command) => return chat::run(&screen()?.profile, command),
         Command::Dsh(arguments) => return dsh::run(profile.as_deref(), arguments),
-        Command::Profile(ProfileCommand::Create { name }) => {
-            let profile = root()?.create(&name)?;
-            say!(
-                "Created {}. Show its screen with: botscreen -p {} up",
-                profile.home().display(),
-                profile.name()
-            )?;
-        }
+        Command::Profile(command) => manage::profile(&root()?, command)?,
+        Command::Settings(command) => manage::settings(&screen()?, command)?,
+        Command::Sites(command) => manage::sites(&screen()?, command)?,
+        Command::Timeline(arguments) => timeline::run(&screen()?, arguments)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "botscreen", &mut script);

@@ -1,6 +1,7 @@
 //! Printing for people and for programs.
 
 use std::io::{self, Write as _};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
@@ -32,7 +33,7 @@ pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {
 pub(super) fn json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut value = serde_json::to_value(value)?;
     value.sort_all_objects();
-    Ok(say!("{value:#}")?)
+    Ok(say!("{}", os::printable_json(&format!("{value:#}")))?)
 }
 
 pub(super) fn table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) -> io::Result<()> {
@@ -47,9 +48,16 @@ pub(super) fn table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) 
     Ok(())
 }
 
+pub(super) fn local_time(unix_seconds: f64) -> String {
+    let time = jiff::SignedDuration::try_from_secs_f64(unix_seconds)
+        .and_then(jiff::Timestamp::from_duration)
+        .unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+}
+
 /// Someone else's text on one line, with nothing in it that a terminal would obey.
 pub(super) fn inert(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(|character: char| character.is_control() || !os::is_printable(character), " ")
 }
 
 /// The same, with its lines kept.
@@ -60,8 +68,17 @@ pub(super) fn printable(text: &str) -> String {
 /// Shows a spinner while `work` runs, if stderr is a terminal. Its steps go to stderr in any case.
 pub(super) fn while_spinning<T>(message: &'static str, work: impl FnOnce(Progress<'_>) -> T) -> T {
     let spinner = ProgressBar::new_spinner().with_message(message);
-    spinner.enable_steady_tick(Duration::from_millis(100));
+    let (done, is_done) = mpsc::channel::<()>();
+    let ticking = spinner.clone();
+    // With no thread to be had, it stands still.
+    let tick = move || {
+        while is_done.recv_timeout(Duration::from_millis(100)) == Err(mpsc::RecvTimeoutError::Timeout) {
+            ticking.tick();
+        }
+    };
+    std::thread::Builder::new().spawn(tick).ok();
     let outcome = work(&|step| spinner.suspend(|| eprintln!("{step}")));
+    drop(done);
     spinner.finish_and_clear();
     outcome
 }

@@ -19,7 +19,7 @@ use crate::state::history::{Entry, Event};
 
 pub(super) fn headline(status: &Status) -> String {
     let state = match status.display.as_ref().filter(|_| status.running) {
-        Some(display) => format!("running on DISPLAY {display} ({})", status.geometry),
+        Some(display) => format!("{} on DISPLAY {display} ({})", status.state, status.geometry),
         None if status.state != State::Stopped => status.state.to_string(),
         None if status.placement != "gateway" => "not running".to_owned(),
         None if status.installed => "installed, not running".to_owned(),
@@ -47,6 +47,7 @@ pub(super) fn status(screen: &Screen, format: Format) -> anyhow::Result<ExitCode
         say!("{}", headline(&status))?;
         let noteworthy_stop = status.last_stop.clone().filter(|stop| stop.cause != StopCause::Requested);
         let details = [
+            ("trouble", status.unresponsive.as_ref().map(|hang| hang.detail.clone())),
             ("control", Some(control(&status.lease))),
             ("reason", Some(status.lease.reason.clone()).filter(|reason| !reason.is_empty())),
             ("needs you", status.needs_you.clone().map(|help| help.reason)),
@@ -88,11 +89,13 @@ pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
         #[serde(flatten)]
         status: Status,
         memory_mb: Option<u64>,
+        disk_mb: Option<u64>,
     }
     let process_list = ProcessList::take();
     let row = |screen: Screen| Row {
         status: screen.status(),
         memory_mb: screen.memory(&process_list).map(|bytes| bytes >> 20),
+        disk_mb: screen.disk_use().map(|bytes| bytes >> 20),
     };
     // Side by side, so that a sandbox which does not answer holds up no other row.
     let rows = side_by_side(&root.profiles(), |profile| row(Screen::new(profile.clone())));
@@ -100,18 +103,23 @@ pub(super) fn list(root: &Root, format: Format) -> anyhow::Result<()> {
         return output::json(&rows);
     }
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
-    let cells = rows.into_iter().map(|Row { status, memory_mb }| {
-        let memory = memory_mb.map(|megabytes| format!("{megabytes} MB"));
+    let cells = rows.into_iter().map(|Row { status, memory_mb, disk_mb }| {
+        let [memory, disk] = [memory_mb, disk_mb].map(|size| size.map(|megabytes| format!("{megabytes} MB")));
         [
             status.profile,
             status.state.to_string(),
             inert(status.placement.strip_prefix("terminal:").unwrap_or("host")),
             or_dash(status.display),
             or_dash(memory),
+            or_dash(disk),
             control(&status.lease),
+            status.needs_you.map(|plea| inert(&plea.reason)).unwrap_or_default(),
         ]
     });
-    Ok(output::table(["PROFILE", "STATE", "PLACE", "DISPLAY", "MEMORY", "CONTROL"], cells.collect())?)
+    Ok(output::table(
+        ["PROFILE", "STATE", "PLACE", "DISPLAY", "MEMORY", "DISK", "CONTROL", "NEEDS YOU"],
+        cells.collect(),
+    )?)
 }
 
 pub(super) fn history(screen: &Screen, format: Format) -> anyhow::Result<()> {
@@ -120,18 +128,19 @@ pub(super) fn history(screen: &Screen, format: Format) -> anyhow::Result<()> {
         return output::json(&entries);
     }
     let cells = entries.into_iter().map(|Entry { time, event, viewer_hash, reason, .. }| {
-        let time = jiff::SignedDuration::try_from_secs_f64(time)
-            .and_then(jiff::Timestamp::from_duration)
-            .unwrap_or_default();
         let event = match event {
             Event::Start => "start",
             Event::Stop => "stop",
             Event::Crash => "crash",
+            Event::Hang => "hang",
+            Event::Loss => "loss",
             Event::Takeover => "takeover",
             Event::HandBack => "hand-back",
+            Event::Request => "request",
+            Event::Answer => "answer",
         };
         [
-            time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string(),
+            output::local_time(time),
             event.to_owned(),
             inert(viewer_hash.as_deref().unwrap_or("-")),
             inert(&reason),

@@ -10,10 +10,10 @@ use super::arguments::ServerFlags;
 use super::output::say;
 use super::{install, lifecycle, reports};
 use crate::bridges::chat::gateway::Front;
-use crate::os::sys;
+use crate::os::{file, sys};
 use crate::screen::Screen;
 use crate::screen::install::Needs;
-use crate::server::{self, Address, Bound, Listen, Settings, Token};
+use crate::server::{self, Acme, Address, Bound, CertificateFiles, Listen, Settings, Tls, Token};
 
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -70,7 +70,7 @@ pub(super) fn up(screen: &Screen, install: bool, flags: ServerFlags) -> anyhow::
 }
 
 pub(super) fn health(listen: Listen) -> anyhow::Result<()> {
-    let base = Address { listen, public: None }.base();
+    let base = Address { listen, public: None, certified: None }.base();
     let request =
         crate::http_client::direct(HEALTH_TIMEOUT)?.get(format!("{base}api/health")).timeout(HEALTH_TIMEOUT);
     let response = crate::os::runtime()?.block_on(async { request.send().await?.error_for_status() });
@@ -83,12 +83,34 @@ pub(super) fn health(listen: Listen) -> anyhow::Result<()> {
 fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings, Bound)> {
     let root = screen.profile.root();
     let token = Token::load(root)?;
+    let tls = match (flags.address.acme, flags.tls_cert.zip(flags.tls_key)) {
+        (Some(domain), _) => {
+            // The authority checks port 443, so that is the one which leads here.
+            flags.public_url.get_or_insert(format!("https://{domain}/").parse()?);
+            let folder = root.own_folder().join("acme");
+            file::create_private_dir(&folder)?;
+            Some(Tls::Acme(Acme { domain, directory: flags.acme_directory, folder }))
+        }
+        (None, Some((certificate, key))) => {
+            Some(Tls::Files(CertificateFiles::load(certificate, key)?.into()))
+        }
+        (None, None) => None,
+    };
     let bound = server::bind(root, flags.address.listen.socket, &token)?;
     let listening = match &bound {
         Bound::Listening(listener, _) => listener.local_addr()?,
         Bound::AlreadyServed => flags.address.listen.socket,
     };
-    if !listening.ip().is_loopback() && flags.public_url.as_ref().is_none_or(|url| url.scheme() != "https") {
+    if tls.is_some() && listening.ip().is_loopback() && flags.public_url.is_none() {
+        tracing::warn!(
+            "only this machine reaches {listening}; for others, add --listen 0.0.0.0:{}",
+            listening.port()
+        );
+    }
+    if tls.is_none()
+        && !listening.ip().is_loopback()
+        && flags.public_url.as_ref().is_none_or(|url| url.scheme() != "https")
+    {
         tracing::warn!(
             "{listening} is open to the network without TLS: the token and keystrokes travel in the clear"
         );
@@ -98,11 +120,16 @@ fn prepare(screen: &Screen, mut flags: ServerFlags) -> anyhow::Result<(Settings,
         bail!("--gateway is our own address; it has to be Hermes's, such as http://127.0.0.1:9119");
     }
     flags.address.listen.socket = listening;
-    let address = Address { listen: flags.address.listen, public: flags.public_url };
+    let address = Address {
+        listen: flags.address.listen,
+        public: flags.public_url,
+        certified: tls.as_ref().map(Tls::names),
+    };
     Ok((
         Settings {
             profile: screen.profile.clone(),
             address,
+            tls,
             token,
             novnc_dir: flags.novnc.novnc_dir,
             frame_origins: flags.frame_origins,

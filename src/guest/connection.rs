@@ -31,7 +31,7 @@ pub(crate) enum CallError {
     #[error("another version of botscreen started this screen; run `botscreen stop`, then `botscreen start`")]
     OtherVersion,
     /// Nobody knows what became of the call.
-    #[error("the screen does not answer: {0}")]
+    #[error("the screen does not answer: {}", os::describe(.0))]
     Lost(#[from] io::Error),
     #[error("the screen gave an answer that makes no sense")]
     Nonsense,
@@ -51,6 +51,13 @@ impl Connection {
     pub(crate) fn new(socket: UnixStream) -> io::Result<Self> {
         (&socket).write_all(&VERSION.to_be_bytes())?;
         Ok(Self { socket, sending: Mutex::new(()), version: OnceLock::new() })
+    }
+
+    /// Serves one end of a new socket on a thread of its own, and gives the other end.
+    pub(crate) fn on_thread(serve: impl FnOnce(Self) + Send + 'static) -> io::Result<UnixStream> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let client = Self::new(theirs)?;
+        std::thread::Builder::new().spawn(|| serve(client)).map(|_| ours)
     }
 
     /// Opens a connection with a call.

@@ -32,7 +32,6 @@ const INHERITED: [&str; 14] = [
     "SSL_CERT_DIR",
     "FONTCONFIG_PATH",
 ];
-const PROXIES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 /// With no `WAYLAND_DISPLAY`, toolkits still try the default Wayland socket unless told otherwise.
 const ONLY_X11: [(&str, &str); 3] =
@@ -65,16 +64,11 @@ pub(super) const FIXED: [(&str, &str); 6] = [
 /// What the desktop gets of our own environment. The dock has a terminal and no rule can spot
 /// every secret, so this lists what may pass.
 pub(super) fn inherited() -> BTreeMap<String, OsString> {
-    let passes = |name: &str, value: &OsString| {
-        let has_password = || value.as_encoded_bytes().contains(&b'@');
-        INHERITED.contains(&name)
-            || browser::VARIABLES.contains(&name)
-            || name.starts_with("LC_")
-            || (PROXIES.contains(&name.to_lowercase().as_str()) && !has_password())
+    let passes = |name: &str| {
+        INHERITED.contains(&name) || browser::VARIABLES.contains(&name) || name.starts_with("LC_")
     };
     let named = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-    let mut kept: BTreeMap<_, _> =
-        named.filter(|(name, value)| !value.is_empty() && passes(name, value)).collect();
+    let mut kept: BTreeMap<_, _> = named.filter(|(name, value)| !value.is_empty() && passes(name)).collect();
     kept.entry("LANG".to_owned()).or_insert_with(|| "C.UTF-8".into());
     kept
 }

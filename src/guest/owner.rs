@@ -17,6 +17,8 @@ use crate::state::ControlDir;
 pub(crate) enum State {
     Starting,
     Running,
+    /// It runs, and a part does not answer. Only a status has this state.
+    Unresponsive,
     /// Xvnc or D-Bus died, and the keeper is bringing the desktop back.
     Recovering,
     Stopping,
@@ -26,8 +28,15 @@ pub(crate) enum State {
 }
 
 impl State {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Starting, Self::Running, Self::Recovering, Self::Stopping, Self::Stopped, Self::Unreachable];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Starting,
+        Self::Running,
+        Self::Unresponsive,
+        Self::Recovering,
+        Self::Stopping,
+        Self::Stopped,
+        Self::Unreachable,
+    ];
 }
 
 impl fmt::Display for State {

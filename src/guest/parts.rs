@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::confine::{Policies, Policy};
 use super::runtime_dir::RuntimeDir;
-use super::{DisplayNumber, browser, display};
+use super::{DisplayNumber, browser, display, xfce};
 use crate::hermes::Geometry;
 use crate::os::file::MAX_SOCKET_PATH;
 use crate::os::sys::{self, Spawn};
@@ -35,6 +35,11 @@ pub(super) enum Part {
 impl Part {
     /// Xfce without xfce4-session, which wants logind and brings screen lockers and polkit dialogs.
     pub(super) const XFCE: [Self; 4] = [Self::Settings, Self::WindowManager, Self::Desktop, Self::Panel];
+
+    /// Without xfdesktop a start takes a third less time, so it runs only to show a person's own backdrop or icons.
+    pub(super) fn is_wanted(self, setting: &Setting) -> bool {
+        self != Self::Desktop || xfce::has_own_backdrop(&setting.state.desktop().xdg())
+    }
 
     /// Says whether it gets the real X server, and not the gate. The guest passes that on to the browser.
     pub(super) fn is_trusted(self) -> bool {
@@ -80,6 +85,8 @@ impl Part {
             Self::Desktop | Self::Panel => command.args(["--sm-client-disable", "--disable-wm-check"]),
             Self::Guest => {
                 command = sys::ourselves("guest");
+                // Otherwise glibc keeps the memory of each capture of the screen.
+                command.env("MALLOC_MMAP_THRESHOLD_", (1 << 20).to_string());
                 command.env(GUEST_ORDERS, serde_json::to_string(&setting.browser).unwrap_or_default())
             }
         };
@@ -113,6 +120,7 @@ pub(super) struct Setting {
     pub(super) state: ControlDir,
     pub(super) profile: String,
     pub(super) geometry: Geometry,
+    pub(super) timezone: Option<String>,
     pub(super) browser: browser::Options,
     /// Unset if the screen is not confined.
     pub(super) policies: Option<Policies>,
@@ -142,10 +150,12 @@ fn xvnc_arguments<'a>(command: &'a mut Command, setting: &Setting) -> &'a mut Co
         .arg("-nopn")
         // Composite keeps copies of other windows' pixels. X-Resource would name the gate as every window's owner.
         .args(["Composite", "SECURITY", "X-Resource"].into_iter().flat_map(|name| ["-extension", name]))
-        .args(["-AlwaysShared", "-AcceptSetDesktopSize", "-FrameRate", "30"])
+        .args(["-AlwaysShared", "-AcceptSetDesktopSize"])
+        // Xvnc waits half a frame before it sends a change, such as a key's echo. The relay sets the pace of a video.
+        .args(["-FrameRate", "250"])
         // A few handshakes left half done would otherwise lock every viewer out.
         .arg("-UseBlacklist=0")
-        // No viewer ever gets the clipboard.
+        // Xvnc would send the clipboard to every viewer. The guest reads it for the holder alone.
         .args(["-SendCutText=0", "-SendPrimary=0", "-MaxCutText", &MAX_CLIPBOARD.to_string()])
         // Never blank, and never reset when the last client leaves.
         .args(["-s", "0", "-noreset"])

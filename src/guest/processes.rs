@@ -46,10 +46,10 @@ pub(super) fn kill_all(state: &ControlDir) {
 /// Ends every process of the screen but the caller. The browser goes first and the X server last,
 /// so that logins and settings get saved.
 pub(crate) fn end_all(state: &ControlDir, leader: Option<&Process>, scope: Scope) {
-    // Bubblewrap would take its program with it.
+    // Bubblewrap would take its program with it. So would the bus take xfconfd, before that has saved the newest settings.
     let goes_last = |process: &Process| {
         process.arguments().iter().any(|word| word == "-rfbunixpath")
-            || process.stat().is_some_and(|stat| stat.comm == BUBBLEWRAP)
+            || process.stat().is_some_and(|stat| stat.comm == BUBBLEWRAP || stat.comm == "dbus-daemon")
     };
     let mut remaining = members(state, leader, scope);
     browser::close_among(&remaining, BROWSER_GRACE);
@@ -85,6 +85,9 @@ pub(crate) fn unpublish(state: &ControlDir) {
         state.rfb_socket(),
         state.guest_socket(),
         state.broker_socket(),
+        state.keeper_socket(),
+        state.checks_socket(),
+        state.proxy_record(),
     ] {
         file::remove(&path);
     }

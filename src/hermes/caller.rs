@@ -32,6 +32,14 @@ pub(crate) fn profile_of(process: &Process) -> Option<Profile> {
 
 /// The profile of the Hermes that has started this process, directly or through a wrapper.
 pub(crate) fn profile_of_parent() -> Option<Profile> {
+    profile_of(&parent()?)
+}
+
+pub(super) fn variable_of_hermes(name: &str) -> Option<String> {
+    parent()?.variable(name)?.into_string().ok()
+}
+
+fn parent() -> Option<Process> {
     let ancestors = std::iter::successors(Process::current(), |process| Process::open(process.stat()?.ppid));
-    profile_of(&ancestors.skip(1).take(3).find(|process| is_hermes(&process.arguments()))?)
+    ancestors.skip(1).take(3).find(|process| is_hermes(&process.arguments()))
 }

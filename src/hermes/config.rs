@@ -6,7 +6,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::section::{Section, switch};
-use super::{Document, Geometry, Placement, SshTerminal, terminal};
+use super::{
+    DesktopSettings, Document, Geometry, NotifySettings, Placement, ProxySetting, SshTerminal,
+    TimelineSettings, terminal,
+};
 use crate::os;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +22,9 @@ pub(crate) enum ConfigError {
     Unknown { file: PathBuf, key: String, known: String },
     #[error("the variable {name} must be {accepted}")]
     Variable { name: String, accepted: &'static str },
+    /// It leaves the value out, which may hold a password.
+    #[error("{0} must be a proxy's address, such as http://user:password@host:3128 or socks5://host:1080")]
+    Proxy(String),
     #[error(transparent)]
     Os(#[from] os::Error),
 }
@@ -38,6 +44,8 @@ pub(crate) struct Config {
     pub(crate) idle_stop: Option<Duration>,
     pub(crate) placement: Placement,
     pub(crate) help: HelpSettings,
+    pub(crate) desktop: DesktopSettings,
+    pub(crate) proxy: ProxySetting,
     /// Keys of `bot_desktop` that have no effect: typos, lines that lack their indentation, or settings of a
     /// newer Hermes.
     pub(crate) unknown_keys: Vec<String>,
@@ -66,12 +74,27 @@ fn absolute(text: &str) -> Option<PathBuf> {
 }
 
 /// How a person is reached when the bot asks for help.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct HelpSettings {
-    /// A line for `sh`.
-    pub(crate) notify_command: Option<String>,
+    pub(crate) notify: NotifySettings,
     /// The bot gets the link too, to pass on.
     pub(crate) share_link: bool,
+    /// A line for `sh`, which is run when a request has ended.
+    pub(crate) handback_command: Option<String>,
+    pub(crate) lifetime: Duration,
+}
+
+const MAX_HELP_LIFETIME: Duration = Duration::from_hours(24 * 30);
+
+impl Default for HelpSettings {
+    fn default() -> Self {
+        Self {
+            notify: NotifySettings::default(),
+            share_link: false,
+            handback_command: None,
+            lifetime: Duration::from_hours(24),
+        }
+    }
 }
 
 impl Default for Config {
@@ -87,6 +110,8 @@ impl Default for Config {
             idle_stop: Some(Duration::from_mins(30)),
             placement: Placement::Host,
             help: HelpSettings::default(),
+            desktop: DesktopSettings::default(),
+            proxy: ProxySetting::Unset,
             unknown_keys: Vec::new(),
         }
     }
@@ -115,9 +140,19 @@ impl Config {
         })
     }
 
+    /// Reads where the bot's own terminal runs, whatever is wrong with the other values.
+    pub(crate) fn load_terminal(home: &Path) -> Result<Placement, ConfigError> {
+        read(home, |mut top| Placement::of_terminal(top.section("terminal")?))
+    }
+
     /// Reads how to reach a person, whatever is wrong with the other values.
     pub(crate) fn load_help(home: &Path) -> Result<HelpSettings, ConfigError> {
         read(home, |mut top| help(&mut top.section("bot_desktop")?))
+    }
+
+    /// Reads the timeline's settings, whatever is wrong with the other values.
+    pub(crate) fn load_timeline(home: &Path) -> Result<TimelineSettings, ConfigError> {
+        read(home, |mut top| TimelineSettings::read(&mut top.section("bot_desktop")?))
     }
 
     /// Reads the SSH keys alone, whichever backend is set.
@@ -125,7 +160,7 @@ impl Config {
         read(home, |mut top| terminal::ssh(top.section("terminal")?))
     }
 
-    fn from_document(mut top: Section<'_>) -> Result<Self, ConfigError> {
+    pub(super) fn from_document(mut top: Section<'_>) -> Result<Self, ConfigError> {
         let mut ours = top.section("bot_desktop")?;
         let placement = placement(&mut top, &mut ours)?;
         let default = Self::default();
@@ -146,6 +181,8 @@ impl Config {
             idle_stop: idle_stop(&mut ours)?,
             placement,
             help: help(&mut ours)?,
+            desktop: DesktopSettings::read(&mut top, &mut ours)?,
+            proxy: ProxySetting::read(&mut ours)?,
             unknown_keys: ours.keys().into_iter().chain(ours.strays_in(&top)).collect(),
         })
     }
@@ -166,16 +203,36 @@ fn placement(top: &mut Section<'_>, ours: &mut Section<'_>) -> Result<Placement,
 
 fn help(ours: &mut Section<'_>) -> Result<HelpSettings, ConfigError> {
     Ok(HelpSettings {
-        notify_command: ours
-            .take_as_written("notify_command", "a shell command, in quotes if it has a colon")?,
+        notify: NotifySettings::read(ours)?,
         share_link: ours.take("share_link", "true or false", switch)?.unwrap_or_default(),
+        handback_command: ours
+            .take_as_written("handback_command", "a shell command, in quotes if it has a colon")?,
+        lifetime: ours
+            .take(
+                "help_expires_hours",
+                "a number of hours above 0 and up to 720, such as 24 or 0.5",
+                |text| {
+                    minutes(text)
+                        .map(|length| length * 60)
+                        .filter(|length| !length.is_zero() && *length <= MAX_HELP_LIFETIME)
+                },
+            )?
+            .unwrap_or(HelpSettings::default().lifetime),
     })
 }
 
 fn idle_stop(ours: &mut Section<'_>) -> Result<Option<Duration>, ConfigError> {
-    let limit =
-        ours.take("idle_stop_minutes", "a number of minutes, such as 30 or 0.5, or 0 for never", minutes)?;
-    Ok(limit.map_or(Config::default().idle_stop, |limit| (!limit.is_zero()).then_some(limit)))
+    Ok(minutes_or_never(ours, "idle_stop_minutes")?.unwrap_or(Config::default().idle_stop))
+}
+
+#[expect(clippy::option_option, reason = "a setting that is absent differs from one that says never")]
+pub(super) fn minutes_or_never(
+    ours: &mut Section<'_>,
+    key: &'static str,
+) -> Result<Option<Option<Duration>>, ConfigError> {
+    ours.take(key, "a number of minutes, such as 30 or 0.5, or 0 for never", |text| {
+        minutes(text).map(|limit| (!limit.is_zero()).then_some(limit))
+    })
 }
 
 /// A limit, where `off` and anything below zero mean zero.
@@ -188,11 +245,11 @@ fn amount(text: &str) -> Option<f64> {
 }
 
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "`amount` is within u32")]
-fn megabytes(text: &str) -> Option<u64> {
+pub(super) fn megabytes(text: &str) -> Option<u64> {
     amount(text).map(|megabytes| megabytes as u64)
 }
 
-fn minutes(text: &str) -> Option<Duration> {
+pub(super) fn minutes(text: &str) -> Option<Duration> {
     amount(text).map(|minutes| Duration::from_secs_f64(minutes * 60.0))
 }
 

@@ -107,6 +107,14 @@ impl Conversations {
         }))
     }
 
+    /// The id and the source, such as `cli` or `telegram`, of the newest conversation in which one of the latest results of
+    /// tools has this text.
+    pub(crate) fn with_tool_result(&self, text: &str) -> Result<Option<(String, String)>, ConversationError> {
+        let find = "SELECT s.id, s.source FROM (SELECT * FROM messages WHERE role = 'tool' ORDER BY id DESC LIMIT 20000) m \
+            JOIN sessions s ON s.id = m.session_id WHERE instr(m.content, ?1) > 0 ORDER BY m.id DESC";
+        Ok(self.database.query_row(find, [text], |row| Ok((row.get(0)?, row.get(1)?))).optional()?)
+    }
+
     /// One conversation in order, from the message with this id on.
     pub(crate) fn read(
         &self,

@@ -24,6 +24,12 @@ impl Document {
         Ok(Self { file: file.to_owned(), variables, root })
     }
 
+    /// One that is in no file, and has no variables of its own.
+    pub(super) fn of_text(text: &str) -> Result<Self, ConfigError> {
+        let root = yaml::parse(text).map_err(|cause| ConfigError::Syntax { file: PathBuf::new(), cause })?;
+        Ok(Self { file: PathBuf::new(), variables: Variables::default(), root })
+    }
+
     /// A home's `config.yaml`.
     pub(crate) fn of_home(home: &Path) -> Result<Self, ConfigError> {
         Self::load(&Config::file(home), Variables::load(home)?)

@@ -23,6 +23,10 @@ pub(crate) enum ProfileError {
     Missing(ProfileName),
     #[error("the profile \"{0}\" exists already")]
     Exists(ProfileName),
+    #[error("the profile \"{0}\" can be neither renamed nor deleted")]
+    Fixed(String),
+    #[error("this profile is also Hermes's, and Hermes has not renamed it: {0}")]
+    Hermes(String),
     #[error("{cause} (it is named in {}; choose another with -p)", file.display())]
     Active { file: PathBuf, cause: Box<Self> },
     #[error("cannot find the home folder: set HOME or HERMES_HOME")]
@@ -170,6 +174,10 @@ impl Root {
         self.path.join("profiles")
     }
 
+    pub(super) fn active_file(&self) -> PathBuf {
+        self.path.join("active_profile")
+    }
+
     /// The profile that a command means: the one asked for, else the one that `HERMES_HOME` names,
     /// else the one in `active_profile`, else the default.
     pub(crate) fn select(&self, asked: Option<&str>) -> Result<Profile, ProfileError> {
@@ -182,7 +190,7 @@ impl Root {
             let custom = Profile { name: ProfileName(Profile::UNNAMED.to_owned()), home, root: self.clone() };
             return Ok(named.filter(|named| named.home == custom.home).unwrap_or(custom));
         }
-        let file = self.path.join("active_profile");
+        let file = self.active_file();
         let active = file::peek(&file).filter(|name| !name.is_empty());
         self.profile(active.as_deref().unwrap_or(DEFAULT))
             .map_err(|cause| ProfileError::Active { file, cause: Box::new(cause) })

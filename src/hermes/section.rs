@@ -10,7 +10,7 @@ use super::{ConfigError, Variables};
 /// A mapping whose entries are taken out as they are understood.
 pub(crate) struct Section<'a> {
     file: &'a Path,
-    variables: &'a Variables,
+    pub(super) variables: &'a Variables,
     /// The keys that lead here, each with a dot after it.
     prefix: String,
     entries: BTreeMap<String, Node>,
@@ -61,6 +61,21 @@ impl<'a> Section<'a> {
             .iter()
             .filter(|key| outer.entries.contains_key(*key))
             .map(|key| format!("{key} (not indented)"))
+    }
+
+    /// Says whether the key is there, even with no value.
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.entries.contains_key(key)
+    }
+
+    /// The error for a value that must not be quoted.
+    pub(super) fn refuse_secret(&self, key: &str, found: &str, accepted: &'static str) -> ConfigError {
+        ConfigError::Value {
+            file: self.file.to_owned(),
+            key: format!("{}{key}", self.prefix),
+            found: found.to_owned(),
+            accepted,
+        }
     }
 
     /// Accepts a key that is read elsewhere.

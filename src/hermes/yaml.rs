@@ -6,9 +6,6 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, VariantAccess as _};
 
-/// The scanner's time grows with the square of the depth of `[` and `{`.
-const MAX_DEPTH: usize = 128;
-
 const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// A YAML value. Scalars stay text, since YAML 1.1 and 1.2 disagree on what `off` or `1_000` is,
@@ -54,20 +51,11 @@ pub(crate) fn depth(line: &str) -> Option<usize> {
 
 /// The error names the line and column.
 pub(crate) fn parse(text: &str) -> Result<Node, String> {
-    let mut depth = 0_usize;
-    for (number, line) in (1..).zip(text.lines()) {
-        for byte in line.bytes() {
-            match byte {
-                b'[' | b'{' => depth += 1,
-                b']' | b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            if depth > MAX_DEPTH {
-                return Err(format!("brackets nest more than {MAX_DEPTH} deep at line {number}"));
-            }
-        }
+    // JSON escapes a character beyond the first plane in a way that our parser of YAML refuses.
+    if let Ok(document @ Node::Map(_)) = serde_json::from_str(text) {
+        return Ok(document);
     }
-    let document = serde_yaml::from_str(text).map_err(|error| {
+    let document = serde_yaml::from_str(&super::yaml_scan::prepare(text)?).map_err(|error| {
         if error.location().is_none()
             && let Some((number, _)) =
                 (1..).zip(text.lines()).filter(|(_, line)| line.trim_end() == "---").last()

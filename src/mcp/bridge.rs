@@ -14,7 +14,7 @@ use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt as _};
 use serde_json::{Map, Value};
 
 use super::{hermes, screen};
-use crate::agent::Agent;
+use crate::agent::{self, Agent};
 use crate::bridges::dsh::provider::Provider;
 use crate::bridges::dsh::{self, Bridge, Capability};
 use crate::os::watch::Watch;
@@ -59,6 +59,9 @@ impl Server {
     fn own_tools(&self) -> Vec<Tool> {
         let mut tools = hermes::Tools::tool_router().list_all();
         tools.retain(|tool| self.hermes.offers(&tool.name));
+        for tool in &mut tools {
+            agent::schema::simplify(Arc::make_mut(&mut tool.input_schema));
+        }
         if self.hermes.0.offers(Capability::Screen) {
             tools.extend(screen::tools());
         }
@@ -91,7 +94,13 @@ impl Server {
         let bot = self.hermes.0.bot_for(Capability::Screen)?;
         let mut screen = lock(&self.screen);
         screen.take_if(|(home, _)| *home != bot.key());
-        let (_, agent) = screen.get_or_insert_with(|| (bot.key(), Agent::new(Screen::new(bot), true)));
+        let options = agent::Options {
+            auto_start: true,
+            picture: agent::PictureSize::default().0,
+            is_hermes: false,
+            files_url: None,
+        };
+        let (_, agent) = screen.get_or_insert_with(|| (bot.key(), Agent::new(Screen::new(bot), options)));
         Ok(screen::Server(Arc::clone(agent)))
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct Server(pub(super) Arc<Agent>);
 
 pub(super) fn tools() -> Vec<Tool> {
     let describe = |tool: &agent::Tool| {
-        let mut described = Tool::new(tool.name, tool.description, tool.input_schema());
+        let mut described = Tool::new(tool.name, tool.description, (tool.schema)());
         described.annotations = tool.is_read_only.then(|| ToolAnnotations::new().read_only(true));
         described
     };
@@ -47,13 +47,14 @@ impl ServerHandler for Server {
             .ok_or_else(|| ErrorData::invalid_params("tool not found", None))?;
         let output =
             self.0.call(tool, request.arguments.unwrap_or_default(), move || context.ct.is_cancelled()).await;
-        let blocks = output.content.into_iter().map(|content| match content {
-            Content::Text(text) => ContentBlock::text(text),
-            Content::Picture(picture) => {
-                ContentBlock::image(STANDARD.encode(picture.bytes), picture.format.media_type())
-            }
-        });
-        Ok(if output.is_error { CallToolResult::error } else { CallToolResult::success }(blocks.collect())
-            .into())
+        Ok(result(output).into())
     }
+}
+
+pub(crate) fn result(output: agent::Output) -> CallToolResult {
+    let blocks = output.content.into_iter().map(|content| match content {
+        Content::Text(text) => ContentBlock::text(text),
+        Content::Picture(format, bytes) => ContentBlock::image(STANDARD.encode(bytes), format.media_type()),
+    });
+    (if output.is_error { CallToolResult::error } else { CallToolResult::success })(blocks.collect())
 }

@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::{UnixDatagram, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -201,6 +201,37 @@ pub(crate) fn listen(socket: &Path) -> Result<UnixListener> {
 
 pub(crate) fn connect(socket: &Path) -> io::Result<UnixStream> {
     with_short_path(socket, UnixStream::connect)
+}
+
+/// Like [`listen`], for datagrams. Neither a read nor a write of it ever waits.
+pub(crate) fn bind(socket: &Path) -> Result<UnixDatagram> {
+    remove(socket);
+    let bound = with_short_path(socket, UnixDatagram::bind).step("listen on", socket)?;
+    bound.set_nonblocking(true).step("listen on", socket).map(|()| bound)
+}
+
+/// Sends a datagram, unless that would have to wait.
+pub(crate) fn send_to(socket: &Path, message: &[u8]) -> io::Result<()> {
+    let sender = UnixDatagram::unbound()?;
+    sender.set_nonblocking(true)?;
+    with_short_path(socket, |path| sender.send_to(message, path)).map(drop)
+}
+
+/// The bytes that a folder takes on its disk. No link is followed.
+pub(crate) fn disk_use(folder: &Path) -> u64 {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries.filter_map(|entry| entry.path().symlink_metadata().ok()).map(|about| about.blocks() * 512).sum()
+}
+
+/// Like [`replace`], for a disk that is full. `spare` must be no shorter than the content, and is used up.
+pub(crate) fn replace_by_spare(path: &Path, spare: &Path, content: &[u8]) -> Result<()> {
+    let write = || {
+        let mut file = OpenOptions::new().write(true).open(spare)?;
+        file.write_all(content)?;
+        file.set_len(content.len() as u64)?;
+        fs::rename(spare, path)
+    };
+    write().step("write", path)
 }
 
 /// The bytes that we can still write on the file system of `path`. `None` if it has no size, or is missing.

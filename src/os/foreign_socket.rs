@@ -1,18 +1,19 @@
 //! Connecting a socket on behalf of another process of ours.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::net::SocketAddr;
-use std::os::fd::{AsRawFd as _, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt as _;
 use std::os::unix::fs::FileExt as _;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use nix::libc;
-use rustix::fs::{Mode, OFlags};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+
+use super::foreign_file::describe;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Address {
@@ -53,39 +54,6 @@ impl Address {
     }
 }
 
-/// A file that a path has led to. The path may change, and this does not.
-pub(crate) struct Pinned(OwnedFd);
-
-impl Pinned {
-    /// The file itself, even if it is a symbolic link.
-    pub(crate) fn exactly(path: &Path) -> io::Result<Self> {
-        Ok(Self(rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?))
-    }
-
-    /// Follows the path from a thread's root. A link can still lead out of that: `openat2` could prevent it, but
-    /// systemd's `RestrictSUIDSGID` forbids that call.
-    pub(crate) fn from_root_of(thread: i32, path: &Path) -> io::Result<Self> {
-        let mut whole =
-            OsString::from(format!("/proc/{thread}/{}/", if path.is_absolute() { "root" } else { "cwd" }));
-        whole.push(path);
-        Ok(Self(rustix::fs::open(whole, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?))
-    }
-
-    /// Says whether it is on one of the mounts that a thread sees.
-    pub(crate) fn is_mounted_for(&self, thread: i32) -> io::Result<bool> {
-        let about = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", self.0.as_raw_fd()))?;
-        let mount =
-            about.lines().find_map(|line| line.strip_prefix("mnt_id:")).ok_or(io::ErrorKind::InvalidData)?;
-        let mounts = std::fs::read(format!("/proc/{thread}/mountinfo"))?;
-        Ok(String::from_utf8_lossy(&mounts).lines().any(|line| line.split(' ').next() == Some(mount.trim())))
-    }
-
-    /// A path that leads to it for as long as this lives.
-    pub(crate) fn handle(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
-    }
-}
-
 pub(crate) struct ForeignSocket {
     pub(crate) socket: OwnedFd,
     /// Set if `socket` is only like the other process's, and has to be put in its place with these flags.
@@ -110,11 +78,7 @@ impl ForeignSocket {
             b"UNIX-STREAM\0" => (AddressFamily::UNIX, SocketType::STREAM),
             _ => return Err(io::ErrorKind::Unsupported.into()),
         };
-        let about = std::fs::read_to_string(format!("/proc/{process}/fdinfo/{number}"))?;
-        let flags = about
-            .lines()
-            .find_map(|line| i32::from_str_radix(line.strip_prefix("flags:")?.trim(), 8).ok())
-            .unwrap_or(0);
+        let flags = i32::from_str_radix(&describe(process, number, "flags")?, 8).unwrap_or(0);
         let waits = if flags & libc::O_NONBLOCK == 0 { SocketFlags::empty() } else { SocketFlags::NONBLOCK };
         let socket = net::socket_with(family, kind, waits | SocketFlags::CLOEXEC, None)?;
         // The options of the old socket are lost. This is the one that a browser would miss.

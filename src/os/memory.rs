@@ -35,7 +35,7 @@ impl Memory {
     }
 }
 
-fn enclosing_groups() -> procfs::ProcResult<Vec<PathBuf>> {
+pub(super) fn enclosing_groups() -> procfs::ProcResult<Vec<PathBuf>> {
     let us = Process::myself()?;
     Ok(folders(&us.cgroups()?.0, &us.mountinfo()?.0))
 }

@@ -1,8 +1,10 @@
 //! What every layer needs from Linux: private files, locks, processes, signals and randomness. No other module
 //! names nix, rustix or procfs.
 
+pub(crate) mod cgroup;
 pub(crate) mod daemon;
 pub(crate) mod file;
+pub(crate) mod foreign_file;
 pub(crate) mod foreign_socket;
 pub(crate) mod landlock;
 pub(crate) mod memory;
@@ -13,6 +15,7 @@ pub(crate) mod seccomp;
 pub(crate) mod signals;
 pub(crate) mod stdio;
 pub(crate) mod sys;
+mod threads;
 pub(crate) mod user;
 pub(crate) mod watch;
 
@@ -28,13 +31,27 @@ use nix::errno::Errno;
 pub(crate) use nix::poll::PollFlags;
 use nix::poll::{PollFd, PollTimeout};
 
+pub(crate) use self::threads::{blocking, reserve_thread, side_by_side};
+
+const NO_TASKS: &str =
+    "the limit of processes and threads has been reached (pids.max, TasksMax or ulimit -u)";
+
 /// An OS error, with the step that met it and the path that it concerns.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot {step} {}: {cause}", path.display())]
+#[error("cannot {step} {}: {}", path.display(), describe(cause))]
 pub(crate) struct Error {
     step: &'static str,
     path: PathBuf,
     cause: io::Error,
+}
+
+/// The kernel's own words for a refused `fork` do not say what has run out.
+pub(crate) fn describe(error: &io::Error) -> String {
+    if error.raw_os_error() == Some(nix::libc::EAGAIN) && !threads::has_room_for(8) {
+        NO_TASKS.to_owned()
+    } else {
+        error.to_string()
+    }
 }
 
 impl Error {
@@ -91,8 +108,19 @@ pub(crate) fn quote(text: &str) -> String {
     text.trim().chars().filter(|character| is_printable(*character)).take(3000).collect()
 }
 
+/// False for control characters, and for those that reorder the text after them.
 pub(crate) fn is_printable(character: char) -> bool {
-    !character.is_control() || matches!(character, '\n' | '\t')
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    !(character.is_control() || reorders) || matches!(character, '\n' | '\t')
+}
+
+/// The same JSON, with an escape for each character that is not printable. JSON itself escapes only those of ASCII.
+pub(crate) fn printable_json(json: &str) -> String {
+    let escape = |character| match character {
+        _ if is_printable(character) => character.to_string(),
+        _ => format!("\\u{:04x}", u32::from(character)),
+    };
+    json.chars().map(escape).collect()
 }
 
 /// Raises our soft limit of open files to `wanted`, or as far as the hard limit allows.
@@ -116,22 +144,25 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Does the work for each item on a thread of its own.
-pub(crate) fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
+/// Names what this machine has too little of to run a desktop with its files in `folder`.
+pub(crate) fn shortage(folder: &Path) -> Option<&'static str> {
+    if [folder, "/tmp".as_ref()]
+        .into_iter()
+        .any(|folder| file::free_space(folder).is_some_and(|free| free < 1 << 20))
+    {
+        Some("the disk is full")
+    } else if memory::Memory::now().is_some_and(|memory| memory.available_mb < 100) {
+        Some("no memory is left")
+    } else {
+        (!threads::has_room_for(64)).then_some(NO_TASKS)
+    }
 }
 
-/// Runs work that may block off the runtime's thread.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+/// Says whether a descriptor is among the last `count` that this process may have. The kernel hands out the lowest that is free.
+pub(crate) fn is_among_last_files(file: BorrowedFd<'_>, count: u64) -> bool {
+    use std::os::fd::AsRawFd as _;
+    let limit = nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE);
+    limit.is_ok_and(|(soft, _)| u64::from(file.as_raw_fd().cast_unsigned()) + count >= soft)
 }
 
 /// A runtime on the calling thread, for a process or a step that needs no more.

@@ -29,6 +29,26 @@ pub(crate) fn peer_pid(socket: &UnixStream) -> Option<i32> {
     Some(peer.pid()).filter(|pid| *pid > 0)
 }
 
+/// Connects to an abstract socket. Any user can have bound its name, so this does not wait for room in its queue.
+pub(crate) fn connect_at_once(name: &str) -> io::Result<UnixStream> {
+    use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
+    let socket = socket_with(
+        AddressFamily::UNIX,
+        SocketType::STREAM,
+        SocketFlags::CLOEXEC | SocketFlags::NONBLOCK,
+        None,
+    )?;
+    connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
+    let socket = UnixStream::from(socket);
+    socket.set_nonblocking(false).map(|()| socket)
+}
+
+pub(crate) fn peer_uid(socket: &UnixStream) -> Option<u32> {
+    nix::sys::socket::getsockopt(socket, nix::sys::socket::sockopt::PeerCredentials)
+        .ok()
+        .map(|peer| peer.uid())
+}
+
 /// Sends one byte, and a descriptor with it.
 pub(crate) fn send_file(socket: &UnixStream, file: BorrowedFd<'_>) -> io::Result<()> {
     let (mut space, files) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [file]);

@@ -94,6 +94,48 @@ impl Process {
         rollup.iter().next()?.extension.map.get("Pss").copied()
     }
 
+    /// In bytes, the memory that no file backs, with shared pages counted in full. It is quick to read.
+    pub(crate) fn resident_data(&self) -> u64 {
+        self.entry.status().map_or(0, |status| {
+            [status.rssanon, status.rssshmem, status.vmswap].into_iter().flatten().sum::<u64>() << 10
+        })
+    }
+
+    /// The same, with shared pages divided among their users.
+    pub(crate) fn proportional_data(&self) -> Option<u64> {
+        let rollup = self.entry.smaps_rollup().ok()?.memory_map_rollup;
+        let sizes = &rollup.iter().next()?.extension.map;
+        Some(sizes.get("Pss_Anon")? + sizes.get("Pss_Shmem")? + sizes.get("SwapPss").unwrap_or(&0))
+    }
+
+    pub(crate) fn cpu_time(&self) -> Duration {
+        self.stat().map_or(Duration::ZERO, |stat| {
+            Duration::from_millis((stat.utime + stat.stime) * 1000 / procfs::ticks_per_second())
+        })
+    }
+
+    pub(crate) fn children(&self) -> Vec<Self> {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.pid())).into_iter().flatten().flatten();
+        let lists: Vec<_> = threads
+            .filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok())
+            .collect();
+        let children = lists
+            .iter()
+            .flat_map(|list| list.split_whitespace())
+            .filter_map(|pid| Self::open(pid.parse().ok()?));
+        children.filter(|child| child.stat().is_some_and(|stat| stat.ppid == self.pid())).collect()
+    }
+
+    /// This process and all its descendants.
+    pub(crate) fn family(self) -> Vec<Self> {
+        self.children().into_iter().flat_map(Self::family).chain([self]).collect()
+    }
+
+    /// From 0 to 1000. The higher it is, the sooner the kernel picks this process when memory runs out.
+    pub(crate) fn set_oom_score(&self, score: u64) {
+        std::fs::write(format!("/proc/{}/oom_score_adj", self.pid()), score.to_string()).ok();
+    }
+
     /// The files that the process has open.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         self.descriptors()
@@ -136,6 +178,14 @@ pub(crate) fn table() -> impl Iterator<Item = (Stat, HashMap<OsString, OsString>
     entries.filter_map(|entry| Some((entry.stat().ok()?, entry.environ().unwrap_or_default())))
 }
 
+/// How many tasks have lately wanted each core.
+pub(crate) fn load_per_core() -> f64 {
+    use procfs::Current as _;
+    let cores =
+        std::thread::available_parallelism().map_or(1, |cores| u32::try_from(cores.get()).unwrap_or(1));
+    procfs::LoadAverage::current().map_or(0.0, |load| f64::from(load.one) / f64::from(cores))
+}
+
 /// The process of a thread, and how many seccomp filters the thread is under.
 pub(crate) fn of_thread(thread: i32) -> Option<(i32, usize)> {
     let status = std::fs::read(format!("/proc/{thread}/status")).ok()?;
@@ -152,15 +202,10 @@ pub(crate) fn exit_of(child: &Child) -> io::Result<OwnedFd> {
     Ok(pidfd_open(Pid::from_child(child), PidfdFlags::empty())?)
 }
 
-/// Signals the process group that a child leads. Call it before the child is reaped, while the pid is its own.
-pub(crate) fn signal_group(child: &Child, signal: Signal) {
-    rustix::process::kill_process_group(Pid::from_child(child), signal).ok();
-}
-
-/// Like [`signal_group`], for a child of the runtime's.
-pub(crate) fn kill_group(child: &tokio::process::Child) {
-    if let Some(leader) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())) {
-        rustix::process::kill_process_group(leader, Signal::KILL).ok();
+/// Signals the process group of a child, by the child's id. Call it before the child is reaped, while that id is its own.
+pub(crate) fn signal_group(child: impl Into<Option<u32>>, signal: Signal) {
+    if let Some(leader) = child.into().and_then(|pid| Pid::from_raw(pid.cast_signed())) {
+        rustix::process::kill_process_group(leader, signal).ok();
     }
 }
 

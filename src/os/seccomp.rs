@@ -27,9 +27,19 @@ const SIGNAL_CALLS: [c_long; 5] = [
 /// `fcntl(2)`: chooses the signal that a descriptor sends to its owner.
 const F_SETSIG: u32 = 10;
 
+/// `ioctl_tty(2)`: opens the other end of a pseudo-terminal.
+const TIOCGPTPEER: u32 = 0x5441;
+
+/// These are newer than the `libc` crate's lists, and have one number on every architecture.
+const SYS_FCHMODAT2: c_long = 452;
+const SYS_SETXATTRAT: c_long = 463;
+
 /// What the filter has to do beyond sending each `connect` to the listener.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(crate) struct Duties {
+    /// Send the listener each change of a file's mode, and each opening of a new terminal.
+    pub(crate) files: bool,
     /// Send signals to the listener too.
     pub(crate) signals: bool,
     /// Refuse to truncate a file that is not opened for writing.
@@ -70,13 +80,17 @@ impl Program {
         self.give(action);
     }
 
-    /// Acts if the low half of an argument, under a mask, has a value.
-    fn on_argument(&mut self, call: c_long, index: u32, [mask, value]: [u32; 2], action: u32) {
+    /// Acts if the low half of each argument, under a mask, has a value. Each condition is `[index, mask, value]`.
+    fn on_arguments(&mut self, call: c_long, conditions: &[[u32; 3]], action: u32) {
+        let mut left = 3 * conditions.len() as u8 + 1;
         self.load(0);
-        self.unless_equal_skip(call as u32, 4);
-        self.load(16 + 8 * index);
-        self.push(libc::BPF_ALU | libc::BPF_AND, mask, [0, 0]);
-        self.unless_equal_skip(value, 1);
+        self.unless_equal_skip(call as u32, left);
+        for &[index, mask, value] in conditions {
+            left -= 3;
+            self.load(16 + 8 * index);
+            self.push(libc::BPF_ALU | libc::BPF_AND, mask, [0, 0]);
+            self.unless_equal_skip(value, left);
+        }
         self.give(action);
     }
 }
@@ -96,7 +110,14 @@ fn program(duties: Duties) -> Program {
     // These connect too.
     program.on_call(libc::SYS_io_uring_setup, missing);
     for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
-        program.on_argument(call, flags, [libc::MSG_FASTOPEN.cast_unsigned(); 2], fail(libc::EOPNOTSUPP));
+        let fast_open = libc::MSG_FASTOPEN.cast_unsigned();
+        program.on_arguments(call, &[[flags, fast_open, fast_open]], fail(libc::EOPNOTSUPP));
+    }
+    // A Unix socket for datagrams, which `SOCK_RAW` makes too, sends to any other with no `connect`.
+    let is_unix = [0, !0, libc::AF_UNIX.cast_unsigned()];
+    let is_for_datagrams = [1, 0b1110, libc::SOCK_DGRAM.cast_unsigned()];
+    for call in [libc::SYS_socket, libc::SYS_socketpair] {
+        program.on_arguments(call, &[is_unix, is_for_datagrams], fail(libc::EACCES));
     }
     // The user's keyring is in no file system.
     for call in [libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key] {
@@ -107,16 +128,28 @@ fn program(duties: Duties) -> Program {
             program.on_call(call, libc::SECCOMP_RET_USER_NOTIF);
         }
         program.on_call(libc::SYS_pidfd_send_signal, missing);
-        program.on_argument(libc::SYS_fcntl, 1, [!0, F_SETSIG], fail(libc::EPERM));
+        program.on_arguments(libc::SYS_fcntl, &[[1, !0, F_SETSIG]], fail(libc::EPERM));
     }
     if duties.truncation {
-        let read_only =
+        let [mask, read_only] =
             [libc::O_ACCMODE | libc::O_TRUNC, libc::O_RDONLY | libc::O_TRUNC].map(i32::cast_unsigned);
         program.on_call(libc::SYS_truncate, fail(libc::EACCES));
         program.on_call(libc::SYS_openat2, missing);
-        program.on_argument(libc::SYS_openat, 2, read_only, fail(libc::EACCES));
+        program.on_arguments(libc::SYS_openat, &[[2, mask, read_only]], fail(libc::EACCES));
         #[cfg(target_arch = "x86_64")]
-        program.on_argument(libc::SYS_open, 1, read_only, fail(libc::EACCES));
+        program.on_arguments(libc::SYS_open, &[[1, mask, read_only]], fail(libc::EACCES));
+    }
+    if duties.files {
+        #[cfg(target_arch = "x86_64")]
+        program.on_call(libc::SYS_chmod, libc::SECCOMP_RET_USER_NOTIF);
+        program.on_call(libc::SYS_fchmod, libc::SECCOMP_RET_USER_NOTIF);
+        program.on_call(libc::SYS_fchmodat, libc::SECCOMP_RET_USER_NOTIF);
+        program.on_call(SYS_FCHMODAT2, missing);
+        // An access control list is a mode too.
+        for call in [libc::SYS_setxattr, libc::SYS_lsetxattr, libc::SYS_fsetxattr, SYS_SETXATTRAT] {
+            program.on_call(call, fail(libc::EOPNOTSUPP));
+        }
+        program.on_arguments(libc::SYS_ioctl, &[[1, !0, TIOCGPTPEER]], libc::SECCOMP_RET_USER_NOTIF);
     }
     if duties.shared_memory {
         program.on_call(libc::SYS_shmget, missing);
@@ -154,6 +187,36 @@ pub(crate) enum Call {
     },
     /// With the first argument of `kill(2)`.
     Signal(i32),
+    /// The file is at a path from a descriptor, or from the working directory. With no path, it is the descriptor's own.
+    ChangeMode {
+        start: Option<i32>,
+        path_at: Option<u64>,
+        mode: u32,
+    },
+    OpenTerminal {
+        master: i32,
+        flags: i32,
+    },
+}
+
+impl Call {
+    #[expect(clippy::cast_possible_truncation, reason = "those arguments have 32 bits")]
+    fn of(data: &libc::seccomp_data) -> Self {
+        let [first, second, third, ..] = data.args;
+        let number = first as i32;
+        let start = Some(number).filter(|number| *number != libc::AT_FDCWD);
+        match c_long::from(data.nr) {
+            libc::SYS_connect => {
+                Self::Connect { socket: number, address_at: second, length: third as u32 as usize }
+            }
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_chmod => Self::ChangeMode { start: None, path_at: Some(first), mode: second as u32 },
+            libc::SYS_fchmod => Self::ChangeMode { start, path_at: None, mode: second as u32 },
+            libc::SYS_fchmodat => Self::ChangeMode { start, path_at: Some(second), mode: third as u32 },
+            libc::SYS_ioctl => Self::OpenTerminal { master: number, flags: third as i32 },
+            _ => Self::Signal(number),
+        }
+    }
 }
 
 /// A thread that waits in a system call.
@@ -167,20 +230,17 @@ pub(crate) struct Listener(pub(crate) OwnedFd);
 
 impl Listener {
     /// `None` once no process is left under the filter.
-    #[expect(clippy::cast_possible_truncation, reason = "those arguments have 32 bits")]
     pub(crate) fn next(&self) -> Option<Notification> {
         while super::poll(&[(self.0.as_fd(), PollFlags::POLLIN)], None)[0].contains(PollFlags::POLLIN) {
             // SAFETY: it is a struct of numbers, which the kernel wants zeroed.
             let mut raw: libc::seccomp_notif = unsafe { std::mem::zeroed() };
             // SAFETY: that is the request's type. It fails if the thread has been killed meanwhile.
             if unsafe { self.ask(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut raw) }.is_ok() {
-                let [first, address_at, length, ..] = raw.data.args;
-                let call = if c_long::from(raw.data.nr) == libc::SYS_connect {
-                    Call::Connect { socket: first as i32, address_at, length: length as u32 as usize }
-                } else {
-                    Call::Signal(first as i32)
-                };
-                return Some(Notification { id: raw.id, thread: raw.pid.cast_signed(), call });
+                return Some(Notification {
+                    id: raw.id,
+                    thread: raw.pid.cast_signed(),
+                    call: Call::of(&raw.data),
+                });
             }
         }
         None
@@ -206,19 +266,21 @@ impl Listener {
         self.respond(notification, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE.try_into().expect("it is 1"));
     }
 
-    /// Makes a descriptor of the thread's a copy of `file`.
-    pub(crate) fn replace(
+    /// Gives the thread a copy of `file`, in place of its descriptor `number`, or else as the result of its call.
+    pub(crate) fn give_file(
         &self,
         notification: &Notification,
-        number: i32,
+        number: Option<i32>,
         file: BorrowedFd<'_>,
         flags: i32,
     ) -> io::Result<()> {
+        let how =
+            if number.is_some() { libc::SECCOMP_ADDFD_FLAG_SETFD } else { libc::SECCOMP_ADDFD_FLAG_SEND };
         let mut request = libc::seccomp_notif_addfd {
             id: notification.id,
-            flags: libc::SECCOMP_ADDFD_FLAG_SETFD.try_into().expect("it is 1"),
+            flags: how.try_into().expect("it is 1 or 2"),
             srcfd: file.as_raw_fd().cast_unsigned(),
-            newfd: number.cast_unsigned(),
+            newfd: number.unwrap_or(0).cast_unsigned(),
             newfd_flags: (flags & libc::O_CLOEXEC).cast_unsigned(),
         };
         // SAFETY: that is the request's type.

@@ -9,20 +9,25 @@ use super::budget::Budget;
 use super::{Place, PlaceError, Result};
 use crate::guest::browser::{Browser, endpoint};
 use crate::guest::confine::Confinement;
+use crate::guest::health::Message;
 use crate::guest::keeper::{IdleStop, Orders};
-use crate::guest::{self, CallError, Connection, ProcessList, Published, exec, lifecycle, service};
+use crate::guest::{self, CallError, Connection, Folder, ProcessList, Published, exec, lifecycle, service};
 use crate::hermes::{Config, Placement, Profile};
 use crate::os::{self, Step as _};
-use crate::protocol::Call;
+use crate::protocol::{Call, FileRequest, Request};
 use crate::state::ControlDir;
 
 /// We run none of these. The dock opens the first, and Hermes calls a screen installed only if it finds the rest.
 const COMPANIONS: [&str; 6] =
     ["xfce4-terminal", "dbus-run-session", "xauth", "xdpyinfo", "setxkbmap", "xprop"];
 
+pub(crate) fn is_for_host(profile: &Profile) -> bool {
+    Config::load(profile.home()).unwrap_or_default().placement == Placement::Host
+}
+
 /// What a profile's screen needs from this machine and lacks: the desktop's programs, and whether Chromium.
 pub(crate) fn missing_programs(profile: &Profile) -> (Vec<&'static str>, bool) {
-    if Config::load(profile.home()).unwrap_or_default().placement != Placement::Host {
+    if !is_for_host(profile) {
         return (Vec::new(), false);
     }
     let mut missing = guest::missing_programs();
@@ -62,6 +67,9 @@ impl<'a> Host<'a> {
             browser_data: None,
             hides_folder: false,
             records_start_time: true,
+            settings: config.desktop.clone(),
+            proxies: config.proxy.clone().or_environment()?,
+            cgroup: os::cgroup::given(),
         };
         Ok(lifecycle::launch(&self.state, &orders, start_lock)?)
     }
@@ -76,6 +84,21 @@ impl Place for Host<'_> {
 
     fn call(&self, call: &Call) -> Result<Connection> {
         Ok(Connection::open(service::connect(&self.state)?, call).map_err(CallError::from)?)
+    }
+
+    /// A thread answers, as the remote end of a tether does for a sandbox.
+    fn files(&self, request: FileRequest) -> Result<Connection> {
+        self.state.create()?;
+        let folder = Folder(self.state.desktop().downloads());
+        let serve = move |client: Connection| {
+            client.serve(|call| match call.request {
+                Request::Files(request) => folder.answer(request, &client),
+                _ => Err(CallError::Nonsense.into()),
+            });
+        };
+        let call = Call::unfenced(Request::Files(request));
+        let opened = Connection::on_thread(serve).and_then(|socket| Connection::open(socket, &call));
+        Ok(opened.map_err(CallError::from)?)
     }
 
     fn explain(&self, error: CallError) -> PlaceError {
@@ -116,5 +139,16 @@ impl Place for Host<'_> {
 
     fn memory(&self, processes: &ProcessList) -> Option<u64> {
         processes.memory(&self.state)
+    }
+
+    fn disk_use(&self) -> Option<u64> {
+        let own_profile = Browser::find(self.profile.home())
+            .map(|browser| browser.data)
+            .filter(|data| !data.starts_with(self.state.path()));
+        Some(os::file::disk_use(self.state.path()) + own_profile.map_or(0, |data| os::file::disk_use(&data)))
+    }
+
+    fn mend(&self) -> Result<()> {
+        Ok(Message::Mend.send(&self.state)?)
     }
 }

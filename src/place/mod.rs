@@ -16,13 +16,14 @@ use std::time::Instant;
 pub(crate) use self::description::{Description, describe};
 pub(crate) use self::error::PlaceError;
 use self::host::Host;
-pub(crate) use self::host::missing_programs;
-use self::sandbox::SandboxRecord;
+pub(crate) use self::host::{is_for_host, missing_programs};
+use self::sandbox::docker::Containers;
+use self::sandbox::{Sandbox, SandboxRecord};
 use self::tethered::Tethered;
 use crate::guest::{CallError, Connection, Owner, ProcessList, Published, lifecycle};
-use crate::hermes::{Config, Placement, Profile};
+use crate::hermes::{Config, Placement, Profile, Terminal};
 use crate::os::{self, Step as _};
-use crate::protocol::Call;
+use crate::protocol::{Call, FileRequest};
 use crate::state::{ControlDir, Counters};
 
 type Result<T> = std::result::Result<T, PlaceError>;
@@ -37,6 +38,9 @@ pub(crate) trait Place {
 
     /// Opens a connection to the screen's guest with a call.
     fn call(&self, call: &Call) -> Result<Connection>;
+
+    /// Opens a connection to the bot's folder of files with a request.
+    fn files(&self, request: FileRequest) -> Result<Connection>;
 
     /// Says what is known of why a call has failed.
     fn explain(&self, error: CallError) -> PlaceError;
@@ -67,6 +71,12 @@ pub(crate) trait Place {
 
     /// The memory of all the screen's processes, in bytes.
     fn memory(&self, processes: &ProcessList) -> Option<u64>;
+
+    /// The bytes that the screen's logins, caches and files take.
+    fn disk_use(&self) -> Option<u64>;
+
+    /// Has the keeper restart whichever part does not answer, even during a hold.
+    fn mend(&self) -> Result<()>;
 }
 
 /// Where a profile's screen is now, as opposed to where its config would start it. What a stopped one has left
@@ -108,6 +118,24 @@ pub(crate) fn start(profile: &Profile, progress: Progress<'_>) -> Result<()> {
     }
     Counters::update(&state, |counters| counters.start_seconds = Some(begun.elapsed().as_secs_f64()));
     Ok(())
+}
+
+/// Removes the logins and files that a stopped screen has left in its sandbox.
+pub(crate) fn erase(profile: &Profile) -> Result<()> {
+    let Placement::Sandbox(terminal) = Config::load_placement(profile.home())? else { return Ok(()) };
+    block_on(async {
+        let is_done = match &terminal {
+            Terminal::Docker(settings) => Containers::of(profile, settings).await?.remove_own().await?,
+            Terminal::Ssh(_) => false,
+            // An instance's files are in the state folder.
+            Terminal::Singularity { .. } => true,
+        };
+        if is_done {
+            return Ok(());
+        }
+        let sandbox = Sandbox::provide(profile, &terminal, &|_| ()).await?;
+        SandboxRecord::new(profile, sandbox).erase_storage(&ControlDir::of(profile)).await
+    })
 }
 
 /// Does a sandbox's work on the calling thread.

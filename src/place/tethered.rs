@@ -12,9 +12,8 @@ use super::{Place, PlaceError, Progress, Result, block_on, tether};
 use crate::guest::keeper::{LaunchError, Record, Stop, StopCause};
 use crate::guest::{CallError, Connection, Owner, Presence, ProcessList, Published, State, exec, lifecycle};
 use crate::hermes::{Config, Profile, Terminal};
-use crate::lease::Term;
 use crate::os::{self, Step as _, file, process};
-use crate::protocol::{self, Call, Reply, Request};
+use crate::protocol::{self, Call, FileRequest, Reply, Request};
 use crate::state::ControlDir;
 
 /// How long a command waits for a tether that was started again to say how things stand.
@@ -65,12 +64,18 @@ impl<'a> Tethered<'a> {
         tether::launch(self.profile, &record).map(|()| record)
     }
 
-    pub(super) fn start(
-        &self,
-        record: &SandboxRecord,
-        &Config { geometry, webgl, .. }: &Config,
-    ) -> Result<()> {
-        if let Err(error) = self.ask(Request::Start { geometry, webgl }, LIFECYCLE_TIMEOUT) {
+    fn measure(&self, request: Request) -> Option<u64> {
+        Presence::of(&self.state).published?;
+        let Reply::Size(bytes) = self.ask(request, QUICK_TIMEOUT).ok()? else { return None };
+        Some(bytes)
+    }
+
+    pub(super) fn start(&self, record: &SandboxRecord, config: &Config) -> Result<()> {
+        let (settings, proxy) = (Box::new(config.desktop.clone()), config.proxy.clone());
+        if let Err(error) = self.ask(
+            Request::Start { geometry: config.geometry, webgl: config.webgl, settings, proxy },
+            LIFECYCLE_TIMEOUT,
+        ) {
             // A screen that is there all the same, or may be, has to stay on record.
             if let PlaceError::Call(CallError::Failed(cause)) = &error
                 && let Err(PlaceError::Call(CallError::Failed(_))) = self.ask(Request::Memory, QUICK_TIMEOUT)
@@ -139,7 +144,7 @@ impl<'a> Tethered<'a> {
 
     /// Opens a call to the tether's remote end.
     fn request(&self, request: Request) -> Result<Connection> {
-        self.open(&self.state.tether_socket(), &Call { term: Term::default(), request })
+        self.open(&self.state.tether_socket(), &Call::unfenced(request))
     }
 
     fn ask(&self, request: Request, timeout: Duration) -> Result<Reply> {
@@ -167,6 +172,10 @@ impl Place for Tethered<'_> {
 
     fn call(&self, call: &Call) -> Result<Connection> {
         self.open(&self.state.guest_socket(), call)
+    }
+
+    fn files(&self, request: FileRequest) -> Result<Connection> {
+        self.request(Request::Files(request))
     }
 
     /// The tether puts the cause on record before it hangs up.
@@ -234,8 +243,14 @@ impl Place for Tethered<'_> {
     }
 
     fn memory(&self, _: &ProcessList) -> Option<u64> {
-        Presence::of(&self.state).published?;
-        let Reply::Memory(bytes) = self.ask(Request::Memory, QUICK_TIMEOUT).ok()? else { return None };
-        Some(bytes)
+        self.measure(Request::Memory)
+    }
+
+    fn disk_use(&self) -> Option<u64> {
+        self.measure(Request::DiskUse)
+    }
+
+    fn mend(&self) -> Result<()> {
+        self.ask(Request::Mend, QUICK_TIMEOUT).map(drop)
     }
 }

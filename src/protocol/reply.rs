@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Point;
+use super::{Area, Field, FileInfo, Listing, PageReport, Point};
 use crate::hermes::Geometry;
 use crate::lease::Lease;
+use crate::state::Reach;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
@@ -15,17 +16,28 @@ pub(crate) enum Reply {
     Position(Point),
     Windows(Vec<WindowInfo>),
     Keyboard(Keyboard),
+    /// Input has been sent, and this has got it.
+    Delivered(Recipient),
+    /// The call's time was up after this many seconds of a wait.
+    CutShort(u64),
+    Page(PageReport),
+    /// Unset if no browser runs.
+    FrontPage(Option<FrontPage>),
+    Clipboard(Clipboard),
+    Sites(Vec<Site>),
+    Files(Listing),
+    File(FileInfo),
     Stopped {
         was_running: bool,
     },
     /// In bytes.
-    Memory(u64),
+    Size(u64),
     Exited(u8),
-    /// A piece of what a program or a log prints, in the frame's body. More replies follow.
+    /// A piece of a file, or of what a program or a log prints, in the frame's body. More replies follow.
     Output {
         is_stderr: bool,
     },
-    /// The program has taken the last piece of its stdin. More replies follow.
+    /// The program has taken the last piece of its stdin, or a file may be sent. More replies follow.
     InputTaken,
     #[serde(skip)]
     Lease(Lease),
@@ -77,6 +89,32 @@ pub(crate) struct WindowInfo {
     pub(crate) focused: bool,
 }
 
+/// A domain, with those beneath it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Site {
+    pub(crate) site: String,
+    pub(crate) cookies: usize,
+}
+
+/// What has got some input.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Recipient {
+    /// With its title.
+    Window(String),
+    /// A window that keeps input from the one that it belongs to.
+    Modal(String),
+    Menu,
+    /// A program that has grabbed the keyboard.
+    Grab,
+    /// The browser's page, in which no field has the focus.
+    PageWithoutField,
+    /// An `alert`, a `confirm` or a `prompt`.
+    PageDialog,
+    /// The browser's address bar, or a dialog of its own.
+    BrowserItself,
+    Nobody,
+}
+
 /// Who would get the next key.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "owner", rename_all = "snake_case")]
@@ -100,13 +138,55 @@ pub(crate) struct BrowserFocus {
     pub(crate) asks: Option<String>,
     /// A hand-back now would empty a secret field whose form has not been sent.
     pub(crate) has_unsent_secret: bool,
+    /// A page waits for the person to choose a file.
+    pub(crate) wants_file: Option<FileChooser>,
+    /// Where on the screen the page in front is. It is unset under a menu.
+    pub(crate) page: Option<Area>,
+    /// Those that are in view, in the screen's pixels.
+    pub(crate) fields: Vec<Field>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct FileChooser {
+    pub(crate) origin: String,
+    pub(crate) takes_several: bool,
+    /// False for `showOpenFilePicker`, which only the chooser on the screen can answer.
+    pub(crate) takes_upload: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FrontPage {
+    pub(crate) title: String,
+    pub(crate) url: String,
+}
+
+/// It has no `Debug`, since it may hold a secret.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Clipboard {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) text: Option<String>,
+    /// It changes with each copy, even of the same text. It is empty if the clipboard is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) stamp: Option<String>,
 }
 
 /// How far a request for help has got, beyond showing in the pane.
-#[derive(Default)]
 pub(crate) struct HelpSent {
-    /// Whether the notify command has succeeded, if it was run.
-    pub(crate) notified: Option<bool>,
+    pub(crate) id: String,
+    pub(crate) notification: Notification,
     /// Set if the operator lets the agent have the link.
     pub(crate) link: Option<String>,
+    pub(crate) reach: Reach,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Notification {
+    /// No channel is set up.
+    None,
+    Sent,
+    Failed,
+    /// The same reason has just been sent.
+    Repeated,
+    OverLimit,
 }

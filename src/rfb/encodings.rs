@@ -24,10 +24,20 @@ fn is_known(encoding: i32) -> bool {
 }
 
 /// A whole `SetEncodings` message with only the known encodings, in the same order.
-pub(super) fn keep_known(message: &[u8]) -> Vec<u8> {
-    let (offered, _) = message[SET_ENCODINGS_HEAD..].as_chunks();
-    let kept: Vec<_> =
-        offered.iter().copied().filter(|encoding| is_known(i32::from_be_bytes(*encoding))).collect();
-    let count = u16::try_from(kept.len()).expect("no more than the message's own u16 count");
-    [&message[..2], &count.to_be_bytes(), kept.as_flattened()].concat()
+pub(super) fn keep_known(offer: &[u8]) -> Vec<u8> {
+    message(&of(offer).into_iter().filter(|encoding| is_known(*encoding)).collect::<Vec<_>>())
+}
+
+/// Those that a `SetEncodings` message names.
+pub(super) fn of(offer: &[u8]) -> Vec<i32> {
+    offer[SET_ENCODINGS_HEAD..].as_chunks().0.iter().copied().map(i32::from_be_bytes).collect()
+}
+
+pub(super) fn message(encodings: &[i32]) -> Vec<u8> {
+    let count = u16::try_from(encodings.len()).expect("no more than a message's own u16 count");
+    [2, 0]
+        .into_iter()
+        .chain(count.to_be_bytes())
+        .chain(encodings.iter().flat_map(|one| one.to_be_bytes()))
+        .collect()
 }

@@ -35,6 +35,8 @@ pub(crate) enum FramingError {
     Version,
     #[error("unsupported RFB security type {0}")]
     Security(u8),
+    #[error("the pixel format must stay at 24 bits of colour")]
+    PixelFormat,
 }
 
 /// What a message is, as far as the gate cares.

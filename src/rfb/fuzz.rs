@@ -1,6 +1,7 @@
-//! The gate's rules, for any bytes.
+//! The rules of the gate and of the scanner of updates, for any bytes.
 
-use super::Gate;
+use super::updates::Scanner;
+use super::{Gate, Recoder, ServerMessage};
 
 const HANDSHAKE: &[u8] = b"RFB 003.008\n\x01\x01";
 
@@ -50,4 +51,33 @@ fn read_as_xvnc(stream: &[u8]) -> Option<usize> {
         inputs += usize::from(is_input);
     }
     Some(inputs)
+}
+
+/// The Xvnc in a sandbox is not to be trusted. The first byte is the size of the pieces in which the rest arrives.
+pub(crate) fn updates(bytes: &[u8]) {
+    let [size @ 1..=u8::MAX, stream @ ..] = bytes else { return };
+    let run = |size: usize| {
+        let (mut scanner, mut messages) = (Scanner::default(), Vec::new());
+        let outcome = stream.chunks(size).try_for_each(|piece| {
+            scanner.unread.extend_from_slice(piece);
+            std::iter::from_fn(|| scanner.next().transpose())
+                .try_for_each(|next| next.map(|one| messages.push(one)))
+        });
+        (messages, outcome)
+    };
+    let whole = run(usize::MAX);
+    assert_eq!(whole, run(usize::from(*size)), "the cuts make no difference");
+    let mut recoder = Recoder::default();
+    for message in whole.0 {
+        let ServerMessage::Update(mut update) = message else { continue };
+        if recoder.recode(&mut update, 0).is_err() {
+            return;
+        }
+        let mut scanner = Scanner::default();
+        scanner.unread.extend(update.to_bytes());
+        assert!(
+            matches!(scanner.next(), Ok(Some(_))) && scanner.unread.is_empty(),
+            "a viewer gets whole updates"
+        );
+    }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,12 +16,19 @@ use crate::lease::Epoch;
 use crate::os::file;
 use crate::place::{self, Place};
 use crate::protocol::{Actor, Request};
+use crate::state::history::{self, Entry, Event};
+use crate::state::timeline::Kind;
 
 /// The last lease under which an agent got a result. An agent's tools may run in a new process for
 /// every turn, so this is on disk.
 #[derive(Serialize, Deserialize)]
 struct AgentRecord {
     seen: Epoch,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LossesRecord {
+    told_until: f64,
 }
 
 impl Screen {
@@ -32,6 +40,11 @@ impl Screen {
     /// Runs a program on the screen, and gives its status. It may replace this process.
     pub(crate) fn exec(&self, words: &[OsString]) -> Result<u8> {
         self.call(&Actor::Agent { auto_start: false }, Request::AdmitExec)?;
+        // Its arguments may be typed text, and a mistake in quoting puts them in the first word.
+        let first = words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
+        let path = first.split(|letter: char| letter.is_whitespace() || letter == '=').next();
+        let program = path.and_then(|path| Path::new(path).file_name()).unwrap_or_default();
+        self.note_action(Kind::Exec, &program.to_string_lossy());
         Ok(self.wake(false)?.0.exec(words)?)
     }
 
@@ -58,11 +71,36 @@ impl Screen {
             return false;
         }
         *seen = Some(lease.epoch);
-        if stored.unwrap_or_default() != lease.epoch {
+        if stored != Some(lease.epoch) {
             // Without the record, the next process only repeats the notice.
             file::save_record(&record, &AgentRecord { seen: lease.epoch }).ok();
         }
         before != lease.epoch
+    }
+
+    /// Says whether an agent has been set up for this bot, or has used it.
+    pub(super) fn has_agent(&self) -> bool {
+        let state = &self.state;
+        [state.agent_record(), state.connect_record(), state.agent_tokens(), state.timeline()]
+            .iter()
+            .any(|path| path.exists())
+    }
+
+    /// The hangs and losses that no agent has been told of yet. They then count as told.
+    pub(crate) fn take_losses(&self) -> Vec<String> {
+        let (record, modified) = (self.state.losses_record(), |path: PathBuf| {
+            path.metadata().and_then(|about| about.modified()).ok()
+        });
+        if !self.lease.read().agent_may_act() || modified(self.state.history()) < modified(record.clone()) {
+            return Vec::new();
+        }
+        let told_until = file::load_record::<LossesRecord>(&record).map_or(0.0, |record| record.told_until);
+        let entries = history::read(&self.state).unwrap_or_default();
+        let Some(last) = entries.last() else { return Vec::new() };
+        file::save_record(&record, &LossesRecord { told_until: last.time }).ok();
+        let is_untold =
+            |entry: &Entry| matches!(entry.event, Event::Hang | Event::Loss) && entry.time > told_until;
+        entries.into_iter().filter(is_untold).map(|entry| entry.reason).collect()
     }
 
     /// Where the gate of a running screen listens.

@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::{Error, Result, Screen};
-use crate::guest::{CallError, Presence};
-use crate::lease::{Change, Lease};
+use crate::guest::{CallError, Connection, Presence};
+use crate::lease::Change;
 use crate::place::Place;
-use crate::protocol::{Actor, Call, Refusal, Reply, Request};
+use crate::protocol::{Actor, Call, Limits, Refusal, Reply, Request};
+use crate::state::Outcome;
 
 /// How often a call that waits looks whether it is still wanted.
 const CHECK_PERIOD: Duration = Duration::from_millis(25);
@@ -23,9 +24,21 @@ const ACTION_TIMEOUT: Duration = Duration::from_mins(3);
 /// A change of lease stands without the guest, so a screen that hangs delays its answer only this long.
 const FOLLOW_TIMEOUT: Duration = Duration::from_secs(3);
 
+pub(crate) struct Answer {
+    pub(crate) reply: Reply,
+    /// A button that the call has left down comes up when this is dropped.
+    pub(crate) connection: Option<Connection>,
+}
+
+impl From<Reply> for Answer {
+    fn from(reply: Reply) -> Self {
+        Self { reply, connection: None }
+    }
+}
+
 impl Screen {
     pub(crate) fn call(&self, actor: &Actor, request: Request) -> Result<Reply> {
-        self.call_unless(actor, request, &|| false)
+        self.call_unless(actor, request, Limits::default(), &|| false).map(|answer| answer.reply)
     }
 
     /// Like [`Self::call`]. `is_cancelled` stops an action between two strokes.
@@ -33,26 +46,49 @@ impl Screen {
         &self,
         actor: &Actor,
         request: Request,
+        limits: Limits,
         is_cancelled: &dyn Fn() -> bool,
-    ) -> Result<Reply> {
+    ) -> Result<Answer> {
         tracing::debug!(profile = self.profile.name(), ?actor, "{}", request.redacted());
         request.check_limits(actor)?;
         let (access, lease) = (request.access(), self.lease.read());
         access.check(actor, &lease)?;
 
-        let change = |change| self.change_lease(&change).map(Reply::Lease);
+        let change = |change, outcome, note: &str| {
+            self.change_lease(&change, outcome, note).map(|lease| Reply::Lease(lease).into())
+        };
         let request = match (request, actor) {
             (Request::TakeOver { reason }, Actor::Person(viewer)) => {
-                return change(Change::TakeOver { viewer: viewer.clone(), reason });
+                return change(Change::TakeOver { viewer: viewer.clone(), reason }, Outcome::Done, "");
             }
-            (Request::HandBack, Actor::Person(viewer)) => return change(Change::HandBack(viewer.clone())),
-            (Request::Release { force }, _) => return change(Change::Release { force }),
-            (Request::AskForHelp { reason }, _) => return self.ask_for_help(&reason).map(Reply::HelpSent),
+            (Request::HandBack { declines, note }, Actor::Person(viewer)) => {
+                return change(
+                    Change::HandBack(viewer.clone()),
+                    if declines { Outcome::Declined } else { Outcome::Done },
+                    &note,
+                );
+            }
+            (Request::Release { force, note }, _) => {
+                return change(Change::Release { force }, Outcome::Done, &note);
+            }
+            (Request::AskForHelp { reason, is_hermes }, _) => {
+                return Ok(Reply::HelpSent(self.ask_for_help(&reason, is_hermes)?).into());
+            }
+            (Request::Decline { note }, _) => {
+                return self.end_help(Outcome::Declined, &note).map(|()| Reply::Done.into());
+            }
+            (Request::WithdrawHelp, _) => {
+                return self.end_help(Outcome::Withdrawn, "").map(|()| Reply::Done.into());
+            }
+            (Request::Mend, Actor::Person(_)) => {
+                return Ok(self.attach().mend().map(|()| Reply::Done.into())?);
+            }
             (request, _) => request,
         };
 
         let is_void = || access.is_fenced() && self.lease.read() != lease;
-        let outcome = self.call_guest(actor, request, &lease, &|| is_void() || is_cancelled());
+        let outcome = self
+            .call_guest(actor, Call { term: lease.term(), request, limits }, &|| is_void() || is_cancelled());
         match actor {
             Actor::Person(_) if outcome.is_err() && is_void() => Err(Refusal::NotHolder.into()),
             // If the lease has changed meanwhile, even there and back, the outcome may show what a person did.
@@ -73,17 +109,13 @@ impl Screen {
         false
     }
 
-    fn call_guest(
-        &self,
-        actor: &Actor,
-        request: Request,
-        lease: &Lease,
-        is_over: &dyn Fn() -> bool,
-    ) -> Result<Reply> {
+    fn call_guest(&self, actor: &Actor, mut call: Call, is_over: &dyn Fn() -> bool) -> Result<Answer> {
+        let begun = Instant::now();
         let place = self.running_place(actor)?;
-        let timeout = match request {
+        call.limits.time = call.limits.time.map(|time| time.saturating_sub(begun.elapsed()));
+        let timeout = match call.request {
             Request::FollowLease => FOLLOW_TIMEOUT,
-            _ if request.only_looks() => LOOK_TIMEOUT,
+            _ if call.request.only_looks() => LOOK_TIMEOUT,
             _ => ACTION_TIMEOUT,
         };
         let note_use = || {
@@ -96,7 +128,7 @@ impl Screen {
             return Err(CallError::Cancelled.into());
         }
         // Dropping the connection is what stops the action.
-        let connection = place.call(&Call { term: lease.term(), request })?;
+        let connection = place.call(&call)?;
         while !connection
             .is_readable_by(Instant::now() + CHECK_PERIOD)
             .map_err(|error| place.explain(error))?
@@ -114,7 +146,7 @@ impl Screen {
         }
         let (reply, _) = connection.reply(Some(LOOK_TIMEOUT)).map_err(|error| place.explain(error))?;
         note_use();
-        Ok(reply)
+        Ok(Answer { reply, connection: Some(connection) })
     }
 
     /// The place is settled here once. Asked again after the screen had stopped, the answer would be this host.

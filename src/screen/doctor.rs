@@ -6,20 +6,21 @@ use std::path::Path;
 use std::process::Command;
 
 use super::install::Needs;
-use super::{Screen, Status, novnc};
+use super::{Screen, Status, novnc, reach};
 use crate::finding::Finding;
 use crate::finding::Verdict::{self, Fine, Problem, Warning};
 use crate::guest::browser::{Browser, Occupant, endpoint};
 use crate::guest::confine::Method;
 use crate::guest::keeper::StopCause;
 use crate::guest::{self, Presence, Scope, State, processes};
-use crate::hermes::Config;
+use crate::hermes::{Config, Placement};
 use crate::lease::Holder;
 use crate::os::file::{self, MAX_SOCKET_PATH};
 use crate::os::user::{self, uid};
 use crate::os::watch::Watch;
 use crate::place::budget::Budget;
 use crate::protocol::{Actor, Request};
+use crate::state::served::USUAL_ADDRESS;
 
 /// The oldest that we test.
 const MIN_TIGERVNC: (u32, u32) = (1, 12);
@@ -41,11 +42,14 @@ pub(crate) fn examine(screen: &Screen, novnc_dir: Option<&Path>) -> Vec<Finding>
             "confinement",
             on_host(&|| Some(confinement(config.as_ref().unwrap_or(&Config::default()), &status))),
         ),
+        ("shell", shell(screen, &status)),
         ("sandbox", sandbox(&status)),
         ("memory", on_host(&|| Some(memory(config.as_ref().unwrap_or(&Config::default()))))),
         ("inotify", inotify()),
         ("permissions", Some(permissions(screen))),
         ("socket", on_host(&|| Some(socket(screen)))),
+        ("links", Some(reach::links(screen))),
+        ("notify", reach::notifications(screen)),
         ("screen", Some(condition(screen, &status))),
     ];
     verdicts.into_iter().filter_map(|(check, verdict)| Some(verdict?.on(check))).collect()
@@ -147,6 +151,21 @@ fn hermes(screen: &Screen) -> Option<Verdict> {
     screen.connection_is_stale().then(|| {
         let detail = "config.yaml leads Hermes to another profile's screen or browser";
         Problem(detail.to_owned(), "Run `botscreen connect hermes` for this profile.".to_owned())
+    })
+}
+
+fn shell(screen: &Screen, status: &Status) -> Option<Verdict> {
+    let is_local = Config::load_terminal(screen.profile.home()).ok()? == Placement::Host;
+    (screen.is_used_by_hermes_here() && (is_local || status.placement != "gateway")).then(|| {
+        let profile = screen.profile.address().filter(|name| *name != "default").map(|name| format!(" -p {name}")).unwrap_or_default();
+        let create = if profile.is_empty() { String::new() } else { format!("`sudo -u botscreen botscreen profile create {}`, ", screen.profile.name()) };
+        Warning(
+            "the bot's shell and its screen share a user, so that shell could watch a takeover".to_owned(),
+            format!(
+                "Give the screen to the package's own user: stop any server of yours, then run `sudo systemctl enable --now botscreen@botscreen`, {create}and \
+                 `sudo -u botscreen botscreen{profile} agent-token | botscreen{profile} connect hermes --url http://{USUAL_ADDRESS}`. See docs/remote-agents.md."
+            ),
+        )
     })
 }
 
@@ -266,6 +285,14 @@ fn condition(screen: &Screen, status: &Status) -> Verdict {
     let restart = || "Run `botscreen stop`, then `botscreen start`.".to_owned();
     if Presence::of(&screen.state).has_moved(&screen.state) {
         return Problem("its profile was moved or renamed while it ran".to_owned(), restart());
+    }
+    if let Some(hang) = &status.unresponsive {
+        let fix = if status.lease.agent_may_act() {
+            "It is restarted within 30 s."
+        } else {
+            "The person in control can restart it in the pane."
+        };
+        return Problem(format!("unresponsive: {}", hang.detail), fix.to_owned());
     }
     // A screen with no guest would get one for the call, and `doctor` changes nothing.
     if status.running

@@ -44,7 +44,7 @@ impl Screen {
             place.check_reachable()?;
         }
         // A forced stop goes ahead even if the lease cannot be written, and says so afterwards.
-        let released = match self.call(&Actor::Operator, Request::Release { force }) {
+        let released = match self.call(&Actor::Operator, Request::Release { force, note: String::new() }) {
             Err(error) if !force => return Err(error),
             outcome => outcome,
         };

@@ -7,17 +7,32 @@ mod call;
 mod connect;
 mod control;
 pub(crate) mod doctor;
+mod door_address;
+mod files;
 mod help;
+mod hook;
 pub(crate) mod install;
 mod lifecycle;
+mod logins;
+mod notify;
 pub(crate) mod novnc;
 mod placement;
+mod profiles;
+mod reach;
+mod snippets;
+mod standby;
 mod status;
+mod timeline;
 
+pub(crate) use door_address::DoorAddress;
+pub(crate) use files::{Download, Upload};
+pub(crate) use notify::{Attempt, Trial};
+pub(crate) use profiles::Losses;
+pub(crate) use snippets::Snippets;
 pub(crate) use status::Status;
 
 use crate::guest::{CallError, ProcessList};
-use crate::hermes::{ConfigError, EditError, Profile};
+use crate::hermes::{ConfigError, EditError, Profile, ProfileError};
 use crate::os;
 use crate::place::{self, Place, PlaceError};
 use crate::protocol::{OverLimit, Refusal};
@@ -63,6 +78,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
+    Profile(#[from] ProfileError),
+    #[error(transparent)]
     Os(#[from] os::Error),
 }
 
@@ -101,5 +118,10 @@ impl Screen {
     /// The memory of all the screen's processes, in bytes.
     pub(crate) fn memory(&self, processes: &ProcessList) -> Option<u64> {
         place::of(&self.profile).memory(processes)
+    }
+
+    /// The bytes that its logins, caches and files take.
+    pub(crate) fn disk_use(&self) -> Option<u64> {
+        place::of(&self.profile).disk_use()
     }
 }

@@ -3,16 +3,18 @@
 use serde::Serialize;
 
 use super::{Screen, install};
+use crate::guest::health::{Component, Message};
 use crate::guest::keeper::{Record, Stop};
 use crate::guest::{Presence, State};
 use crate::hermes::Config;
 use crate::lease::Lease;
 use crate::place::sandbox::docker::ImageSwitch;
 use crate::place::{self, Description, PlaceError};
-use crate::state::Help;
+use crate::state::{Help, Plea};
 
 /// `docs/protocol.md` describes each field.
 #[derive(Debug, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "it is a wire format")]
 pub(crate) struct Status {
     pub(crate) profile: String,
     profile_key: String,
@@ -35,10 +37,18 @@ pub(crate) struct Status {
 
     // The rest is not in Hermes's contract.
     pub(crate) state: State,
+    pub(crate) unresponsive: Option<Hang>,
     pub(crate) confinement: Option<&'static str>,
     blocker_kind: Option<BlockerKind>,
     pub(crate) last_stop: Option<Stop>,
-    pub(crate) needs_you: Option<Help>,
+    pub(crate) needs_you: Option<Plea>,
+    pub(crate) has_agent: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct Hang {
+    part: Component,
+    pub(crate) detail: String,
 }
 
 /// What a `blocker` is about, for a client that offers the way out.
@@ -63,7 +73,8 @@ impl BlockerKind {
 }
 
 impl Screen {
-    /// Starts no process, writes no file and never fails: a broken setting shows up as the `blocker`.
+    /// Starts no process, writes no file and never fails: a broken setting shows up as the `blocker`. It has the keeper look
+    /// whether all parts answer, which a later status then shows.
     pub(crate) fn status(&self) -> Status {
         let (presence, lease, config) =
             (Presence::of(&self.state), self.lease.read(), Config::load(self.profile.home()));
@@ -82,7 +93,18 @@ impl Screen {
             memory,
             confinement,
         } = place::describe(&self.profile, &presence, config);
-        let state = if is_detached { State::Unreachable } else { presence.state };
+        let record = Record::load(&self.state);
+        let hung = record
+            .as_ref()
+            .and_then(|record| record.hung)
+            .filter(|_| presence.state == State::Running && !is_detached);
+        let state = if is_detached {
+            State::Unreachable
+        } else {
+            hung.map_or(presence.state, |_| State::Unresponsive)
+        };
+        // A stopped screen has nobody to tell.
+        Message::Look.send(&self.state).ok();
         Status {
             profile: self.profile.name().to_owned(),
             profile_key: self.profile.key(),
@@ -103,9 +125,11 @@ impl Screen {
             confinement: backend.is_some().then_some("sandbox").or(confinement),
             placement: backend.map_or_else(|| "gateway".to_owned(), |backend| format!("terminal:{backend}")),
             image_switch,
-            needs_you: Help::pending(&self.state, &lease),
+            needs_you: Help::open(&self.state, &lease).map(|help| help.plea),
+            has_agent: self.has_agent(),
             lease,
-            last_stop: Record::load(&self.state).filter(|_| state == State::Stopped).map(Record::last_stop),
+            unresponsive: hung.map(|part| Hang { part, detail: format!("{part} does not answer") }),
+            last_stop: record.filter(|_| state == State::Stopped).map(Record::last_stop),
             state,
         }
     }

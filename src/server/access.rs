@@ -24,7 +24,7 @@ use crate::state::{ControlDir, LeaseFile};
 /// an answer, and the credential must not be echoed.
 pub(super) const SUBPROTOCOL: &str = "botscreen";
 
-/// How a socket is closed when its link has expired or been revoked.
+/// How a socket is closed when its link has expired, or its link or device has been revoked.
 pub(super) const LINK_LAPSED: u16 = 4403;
 pub(super) const LINK_LAPSED_REASON: &str = "link expired or revoked";
 
@@ -50,6 +50,8 @@ pub(super) enum Credential {
     Absent,
     Wrong,
     Right,
+    /// That of the remembered device with this id. It opens `/api/ws` as the token does.
+    Device(String),
     /// It opens `/api/ws` for one screen, and nothing else.
     Link(Box<ShareLink>),
 }
@@ -58,33 +60,45 @@ impl FromRequestParts<Arc<App>> for Credential {
     type Rejection = Exhausted;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Self::Rejection> {
-        let header = |name| request.headers.get(name).map(HeaderValue::as_bytes);
-        let offered = header("x-hermes-session-token")
-            .or_else(|| header("authorization")?.strip_prefix(b"Bearer "))
-            .map(<[u8]>::to_vec)
-            .or_else(|| URL_SAFE_NO_PAD.decode(from_subprotocol(&request.headers, "token")?).ok())
-            .or_else(|| Some(from_query(&request.uri, "token")?.into_bytes()));
-        Ok(match offered {
+        Ok(match offered_token(request) {
             None => Self::Absent,
             Some(offered) if app.settings.token.matches(&offered) => {
                 request.extensions.get().map(Unauthenticated::stop_counting);
                 Self::Right
             }
             Some(offered) => {
-                let home = app.settings.profile.clone();
-                let link = blocking(move || {
-                    let link = ShareLink::verify(str::from_utf8(&offered).ok()?, &home)?;
-                    // An expired link is let in while it is in use, since a phone that comes back needs a new connection.
-                    link.is_in_force(&LeaseFile::new(ControlDir::of(&link.profile)).read(), |_| true)
-                        .then_some(link)
-                });
-                match link.await {
-                    Some(link) => Self::Link(Box::new(link)),
+                let own = Arc::clone(app);
+                match blocking(move || identify(&own, str::from_utf8(&offered).ok()?)).await {
+                    Some(device @ Self::Device(_)) => {
+                        request.extensions.get().map(Unauthenticated::stop_counting);
+                        device
+                    }
+                    Some(link) => link,
                     None => lock(&app.failures).add(Instant::now()).map(|()| Self::Wrong)?,
                 }
             }
         })
     }
+}
+
+pub(super) fn offered_token(request: &Parts) -> Option<Vec<u8>> {
+    let header = |name| request.headers.get(name).map(HeaderValue::as_bytes);
+    header("x-hermes-session-token")
+        .or_else(|| header("authorization")?.strip_prefix(b"Bearer "))
+        .map(<[u8]>::to_vec)
+        .or_else(|| URL_SAFE_NO_PAD.decode(from_subprotocol(&request.headers, "token")?).ok())
+        .or_else(|| Some(from_query(&request.uri, "token")?.into_bytes()))
+}
+
+fn identify(app: &App, offered: &str) -> Option<Credential> {
+    let home = &app.settings.profile;
+    if let Some(id) = app.devices().verify(offered) {
+        return Some(Credential::Device(id));
+    }
+    let link = ShareLink::verify(offered, home)?;
+    // An expired link is let in while it is in use, since a phone that comes back needs a new connection.
+    link.is_in_force(&LeaseFile::new(ControlDir::of(&link.profile)).read(), |_| true)
+        .then(|| Credential::Link(Box::new(link)))
 }
 
 impl IntoResponse for Exhausted {

@@ -13,6 +13,8 @@ pub(crate) struct Address {
     pub(crate) listen: Listen,
     /// The address of a reverse proxy in front of us. It ends with a slash.
     pub(crate) public: Option<Url>,
+    /// If we serve HTTPS, the names in our certificate.
+    pub(crate) certified: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone)]
@@ -61,13 +63,36 @@ pub(crate) fn parse_origin(text: &str) -> Result<String, &'static str> {
 impl Address {
     pub(crate) fn base(&self) -> Url {
         self.public.clone().unwrap_or_else(|| {
-            let mut reachable = self.listen.socket;
-            if reachable.ip().is_unspecified() {
-                reachable.set_ip(Ipv4Addr::LOCALHOST.into());
-            }
-            Url::parse(&format!("http://{}/", SocketAddr::new(reachable.ip(), reachable.port())))
-                .expect("a socket address is an authority")
+            let (ip, port) = (self.listen.socket.ip(), self.listen.socket.port());
+            let ip_authority =
+                SocketAddr::new(if ip.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { ip }, port);
+            // No other machine reaches loopback, whatever the certificate is for.
+            let is_usable =
+                |name: &&String| !name.starts_with('*') && (*name == "localhost") == ip.is_loopback();
+            let name = self.certified.iter().flatten().find(is_usable);
+            let scheme = if self.certified.is_some() { "https" } else { "http" };
+            let named = name.and_then(|name| Url::parse(&format!("{scheme}://{name}:{port}/")).ok());
+            named.unwrap_or_else(|| {
+                Url::parse(&format!("{scheme}://{ip_authority}/")).expect("a socket address is an authority")
+            })
         })
+    }
+
+    /// Our address as the sender of a request knows it, who may be inside a network that the public URL is outside of.
+    pub(super) fn base_for(&self, headers: &HeaderMap) -> Url {
+        let scheme = if self.certified.is_some() { "https" } else { "http" };
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
+        let direct = host.and_then(|host| Url::parse(&format!("{scheme}://{host}")).ok()?.join("/").ok());
+        let is_proxied = |direct: &Url| {
+            let is_public = |public: &Url| {
+                public.host() == direct.host()
+                    && direct.port().is_none_or(|port| public.port_or_known_default() == Some(port))
+            };
+            self.public
+                .as_ref()
+                .is_some_and(|public| is_public(public) || headers.contains_key("x-forwarded-for"))
+        };
+        direct.filter(|direct| !is_proxied(direct)).unwrap_or_else(|| self.base())
     }
 
     /// The token goes in the fragment, which browsers send to no server and no proxy.
@@ -87,7 +112,7 @@ impl Address {
         })
     }
 
-    /// Hermes's rule for a `Host` header, plus the public URL. It defeats DNS rebinding.
+    /// Hermes's rule for a `Host` header, plus the public URL and the certificate's names. It defeats DNS rebinding.
     pub(super) fn accepts_host(&self, authority: &str) -> bool {
         self.accepts_origin(&format!("http://{authority}"))
     }
@@ -111,6 +136,7 @@ impl Address {
         bound.is_unspecified()
             || ip.is_some_and(|ip| ip == bound || (ip.is_loopback() && bound.is_loopback()))
             || self.listen.host.as_ref() == Some(&host)
+            || self.certified.as_ref().is_some_and(|names| names.contains(&host.to_string()))
             || self.public.as_ref().and_then(Url::host).is_some_and(|public| public == host)
     }
 }
@@ -137,7 +163,8 @@ mod tests {
             ("192.0.2.1:9120", &["192.0.2.1:80", "BOTS.example:443"], &["localhost", "192.0.2.2"]),
             ("0.0.0.0:9120", &["anything.example"], &[]),
         ] {
-            let address = Address { listen: parse_listen(bind).unwrap(), public: public.clone() };
+            let address =
+                Address { listen: parse_listen(bind).unwrap(), public: public.clone(), certified: None };
             assert!(accepted.iter().all(|host| address.accepts_host(host)), "{bind}");
             assert!(!refused.iter().any(|host| address.accepts_host(host)), "{bind}");
         }

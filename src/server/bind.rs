@@ -39,6 +39,10 @@ pub(crate) fn bind(root: &Root, address: SocketAddr, token: &Token) -> anyhow::R
             }
             Ok(Bound::AlreadyServed)
         }
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => bail!(
+            "cannot listen on {address}: {error}; allow it with `sysctl net.ipv4.ip_unprivileged_port_start={}`, or forward it to another --listen",
+            address.port()
+        ),
         Err(error) => bail!("cannot listen on {address}: {error}; choose another address with --listen"),
     }
 }

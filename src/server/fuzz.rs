@@ -16,7 +16,7 @@ pub(crate) fn frame(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let depth = markdown::steps(&text).iter().try_fold(0_usize, |depth, step| match step {
         Step::Link(url) if !url.starts_with("http") && !url.starts_with("mailto:") => None,
-        Step::Open(_) | Step::Link(_) | Step::Count(_) => Some(depth + 1),
+        Step::Open(_) | Step::Link(_) | Step::File(_) | Step::Count(_) => Some(depth + 1),
         Step::Text(_) => Some(depth),
         Step::Close => depth.checked_sub(1),
     });

@@ -7,15 +7,14 @@ use axum::http::StatusCode;
 use axum::http::uri::PathAndQuery;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{any, get};
+use axum::routing::{any, get, post};
 use axum::{Json, Router, middleware};
 use serde::Serialize;
 use url::Url;
 
 use super::access::{self, Credential};
 use super::proxy::{front, terminal};
-use super::{App, metrics, pane, relay, rpc};
-use crate::hermes::Profile;
+use super::{App, agent, metrics, pairing, pane, relay, roster, rpc, transfers};
 
 pub(super) fn router(app: &Arc<App>) -> Router {
     let routes = Router::new()
@@ -26,6 +25,9 @@ pub(super) fn router(app: &Arc<App>) -> Router {
         .route("/api/ws", get(rpc::upgrade))
         .route("/api/display/ws", get(relay::upgrade))
         .route(&format!("{}{{*rest}}", terminal::ROOT), any(terminal::serve))
+        .route(&format!("/{}/{{ticket}}", transfers::ROUTE), any(transfers::serve))
+        .route("/pane/pair", post(pairing::redeem))
+        .merge(agent::router())
         .merge(pane::router(&app.settings))
         .layer(middleware::from_fn_with_state(Arc::clone(app), front::divert))
         .layer(middleware::from_fn_with_state(Arc::clone(app), access::check_host_and_origin))
@@ -34,6 +36,12 @@ pub(super) fn router(app: &Arc<App>) -> Router {
     Router::new()
         .fallback_service(routes)
         .layer(middleware::from_fn_with_state(Arc::clone(app), strip_public_path))
+}
+
+/// For plain HTTP on a port that serves HTTPS. `botscreen health` needs no certificate to be answered.
+pub(super) fn router_to_https(app: &App) -> Router {
+    let base = app.settings.address.base();
+    Router::new().route("/api/health", get(status)).fallback(async move || Redirect::temporary(base.as_str()))
 }
 
 /// A proxy may pass on the public URL's path or strip it.
@@ -75,31 +83,11 @@ async fn health(credential: Credential) -> Response {
 }
 
 async fn profiles(State(app): State<Arc<App>>, credential: Credential) -> Response {
-    #[derive(Serialize)]
-    struct Row {
-        name: String,
-        display_name: String,
-        path: String,
-        is_default: bool,
+    if matches!(credential, Credential::Right) {
+        Json(roster::read(&app).await).into_response()
+    } else {
+        unauthorized()
     }
-    #[derive(Serialize)]
-    struct Roster {
-        profiles: Vec<Row>,
-    }
-    if !matches!(credential, Credential::Right) {
-        return unauthorized();
-    }
-    let root = app.settings.profile.root().clone();
-    let rows = super::blocking(move || {
-        let row = |profile: Profile| Row {
-            name: profile.name().to_owned(),
-            display_name: profile.card().display_name,
-            path: profile.key(),
-            is_default: profile.home() == root.path(),
-        };
-        root.profiles().into_iter().map(row).collect()
-    });
-    Json(Roster { profiles: rows.await }).into_response()
 }
 
 pub(super) fn unauthorized() -> Response {

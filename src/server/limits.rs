@@ -1,4 +1,4 @@
-//! How much a client may take. The token's owner and each link draw on quotas of their own, so
+//! How much a client may take. The token's owner, each link and each agent draw on quotas of their own, so
 //! nobody else can use up the owner's. It does no I/O, and time is an argument.
 
 use std::collections::HashMap;
@@ -9,12 +9,20 @@ use crate::os::lock;
 use crate::state::share_link::ShareLink;
 
 /// Open `/api/ws` connections.
-pub(super) const CONNECTIONS: Limit = Limit { what: "connections", owner: 1024, link: 64, all_links: 1024 };
+pub(super) const CONNECTIONS: Limit = Limit { what: "connections", owner: 1024, other: 64, all_others: 1024 };
 /// Viewers of one screen. A tether carries 64.
 pub(super) const VIEWERS: Limit =
-    Limit { what: "viewers of this screen", owner: 32, link: 16, all_links: 32 };
-pub(super) const TICKETS: Limit =
-    Limit { what: "open display tickets", owner: 4096, link: 64, all_links: 4096 };
+    Limit { what: "viewers of this screen", owner: 32, other: 16, all_others: 32 };
+pub(super) const TRANSFERS: Limit =
+    Limit { what: "transfers of this bot's files", owner: 12, other: 4, all_others: 12 };
+pub(super) const TICKETS: Limit = Limit { what: "open tickets", owner: 4096, other: 64, all_others: 4096 };
+
+/// The agent's door has quotas of its own, on which the owner does not draw.
+pub(super) const AGENT_CALLS: Limit = Limit { what: "calls at once", owner: 0, other: 16, all_others: 128 };
+pub(super) const AGENT_SOCKETS: Limit =
+    Limit { what: "DevTools connections", owner: 0, other: 16, all_others: 1024 };
+pub(super) const AGENT_TRANSFERS: Limit =
+    Limit { what: "transfers at once", owner: 0, other: 4, all_others: 64 };
 
 const MAX_FAILURES: u32 = 600;
 pub(super) const FAILURE_WINDOW: Duration = Duration::from_mins(1);
@@ -23,8 +31,9 @@ pub(super) const FAILURE_WINDOW: Duration = Duration::from_mins(1);
 pub(super) struct Limit {
     what: &'static str,
     owner: usize,
-    link: usize,
-    all_links: usize,
+    /// For one link, or one agent.
+    other: usize,
+    all_others: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -37,8 +46,8 @@ pub(super) struct Exhausted {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Account {
     Owner,
-    Link(String),
-    AllLinks,
+    Other(String),
+    AllOthers,
 }
 
 type Counts = Arc<Mutex<HashMap<Account, usize>>>;
@@ -62,18 +71,30 @@ impl Quota {
 
     /// With no link, it is for the owner.
     pub(super) fn take(&self, link: Option<&ShareLink>) -> Result<Share, Exhausted> {
-        let Limit { what, owner, link: each, all_links } = self.limit;
-        let (accounts, limits) = match link {
-            None => (vec![Account::Owner], vec![owner]),
-            Some(link) => {
-                (vec![Account::Link(link.tag().to_owned()), Account::AllLinks], vec![each, all_links])
-            }
-        };
+        match link {
+            None => self.draw_on(vec![Account::Owner], [self.limit.owner]),
+            Some(link) => self.take_as(link.tag()),
+        }
+    }
+
+    /// For the link or the agent that is known by this tag.
+    pub(super) fn take_as(&self, tag: &str) -> Result<Share, Exhausted> {
+        self.draw_on(
+            vec![Account::Other(tag.to_owned()), Account::AllOthers],
+            [self.limit.other, self.limit.all_others],
+        )
+    }
+
+    fn draw_on(
+        &self,
+        accounts: Vec<Account>,
+        limits: impl IntoIterator<Item = usize>,
+    ) -> Result<Share, Exhausted> {
         let mut taken = lock(&self.taken);
         if let Some((_, limit)) =
             accounts.iter().zip(limits).find(|(account, limit)| taken.get(account) >= Some(limit))
         {
-            return Err(Exhausted { what, limit });
+            return Err(Exhausted { what: self.limit.what, limit });
         }
         for account in &accounts {
             *taken.entry(account.clone()).or_default() += 1;
@@ -83,7 +104,7 @@ impl Quota {
 
     pub(super) fn in_use(&self) -> usize {
         let taken = lock(&self.taken);
-        [Account::Owner, Account::AllLinks].iter().filter_map(|account| taken.get(account)).sum()
+        [Account::Owner, Account::AllOthers].iter().filter_map(|account| taken.get(account)).sum()
     }
 }
 

@@ -4,7 +4,9 @@
 //! with idle sockets. The oldest connection of the most crowded address makes room.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io::Write as _;
 use std::net::IpAddr;
+use std::os::fd::AsFd as _;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -16,10 +18,16 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
+use tokio_util::either::Either;
 
-use crate::os::lock;
+use super::tls::Acceptor;
+use crate::os::{self, lock};
 
 const CAPACITY: usize = 512;
+
+/// No new connection gets these descriptors, so that a hand-back and a stop have them.
+const SPARE_FILES: u64 = 24;
+const OUT_OF_FILES: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\nbotscreen has reached its limit of open files\n";
 
 /// Up to this many connections make no crowd. Otherwise a stranger with one from each of many addresses
 /// would leave the owner the most crowded.
@@ -45,22 +53,27 @@ impl Unauthenticated {
     }
 }
 
-pub(super) async fn serve(mut listener: TcpListener, router: Router) {
+/// With `tls`, a client that does not speak it gets the router that comes with that.
+pub(super) async fn serve(mut listener: TcpListener, router: Router, tls: Option<(Acceptor, Router)>) {
     let pending = Pending::default();
     for number in 0.. {
         let (socket, peer) = Listener::accept(&mut listener).await;
+        if os::is_among_last_files(socket.as_fd(), SPARE_FILES) {
+            socket.into_std().and_then(|mut socket| socket.write_all(OUT_OF_FILES)).ok();
+            continue;
+        }
         // A keystroke is one small write, and must not wait for another.
         socket.set_nodelay(true).ok();
         let (evict, evicted) = oneshot::channel();
         make_room(&pending);
         lock(&pending).insert(number, (peer.ip(), evict));
-        let (connection, router) =
-            (Unauthenticated { pending: Arc::clone(&pending), number }, router.clone());
+        let (connection, router, tls) =
+            (Unauthenticated { pending: Arc::clone(&pending), number }, router.clone(), tls.clone());
         tokio::spawn(async move {
             tokio::select! {
                 Ok(()) = evicted => {}
                 // Serving returns when the connection becomes a WebSocket, which has quotas of its own.
-                () = serve_connection(socket, router, &connection) => {}
+                () = serve_connection(socket, router, tls, &connection) => {}
             }
             connection.stop_counting();
         });
@@ -87,7 +100,22 @@ fn make_room(pending: &Pending) {
     }
 }
 
-async fn serve_connection(socket: TcpStream, router: Router, connection: &Unauthenticated) {
+async fn serve_connection(
+    socket: TcpStream,
+    router: Router,
+    tls: Option<(Acceptor, Router)>,
+    connection: &Unauthenticated,
+) {
+    let (socket, router) = match tls {
+        None => (Either::Left(socket), router),
+        Some((acceptor, for_plain)) => {
+            match tokio::time::timeout(TIMEOUT, Box::pin(acceptor.accept(socket))).await {
+                Ok(Ok(plain @ Either::Left(_))) => (plain, for_plain),
+                Ok(Ok(secure)) => (secure, router),
+                _ => return,
+            }
+        }
+    };
     let handler = TowerToHyperService::new(router);
     let service = service_fn(|mut request| {
         request.extensions_mut().insert(connection.clone());

@@ -1,9 +1,18 @@
 //! Markdown as a flat list of steps from which the pane builds elements. No step can hold markup: HTML in
 //! the text stays text, and an image becomes a link, so that nothing is fetched.
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
 use serde::Serialize;
 use url::Url;
+
+use crate::protocol::Listing;
+
+/// With this and a path, Hermes hands a file to the person.
+pub(super) const MEDIA: &str = "MEDIA:";
+
+/// That of a link to a file in the bot's folder.
+const FILE_SCHEME: &str = "botscreen-file:";
 
 /// Anything nested deeper is shown without its element.
 const MAX_DEPTH: usize = 24;
@@ -15,10 +24,40 @@ pub(super) enum Step {
     Open(&'static str),
     /// Begins a link.
     Link(String),
+    /// Begins a button for the file of this name in the bot's folder. It has no content.
+    File(String),
     /// Begins a list that is numbered from here.
     Count(u64),
     Text(String),
     Close,
+}
+
+/// Makes a link of each `MEDIA:` that names one of the bot's files. A name may have spaces, so the longest that fits is taken.
+pub(super) fn with_file_links(text: &str, listing: Option<&Listing>) -> String {
+    let Some(Listing { folder, files }) = listing else { return text.to_owned() };
+    let mut pieces = text.split(MEDIA);
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |done, rest| {
+        let path = rest
+            .trim_start_matches([' ', '"', '`'])
+            .strip_prefix(folder.as_str())
+            .and_then(|path| path.strip_prefix('/'));
+        let fits = |name: &&str| {
+            path.and_then(|path| path.strip_prefix(name))
+                .is_some_and(|after| !after.starts_with(char::is_alphanumeric))
+        };
+        match files.iter().map(|file| file.name.as_str()).filter(fits).max_by_key(|name| name.len()).zip(path)
+        {
+            Some((name, path)) => {
+                let (link, after) = (
+                    utf8_percent_encode(name, NON_ALPHANUMERIC),
+                    path[name.len()..].trim_start_matches(['"', '`']),
+                );
+                format!("{}[]({FILE_SCHEME}{link}){after}", done.trim_end_matches('`'))
+            }
+            None => done + MEDIA + rest,
+        }
+    })
 }
 
 pub(super) fn steps(text: &str) -> Vec<Step> {
@@ -55,6 +94,9 @@ pub(super) fn steps(text: &str) -> Vec<Step> {
 
 fn opening(tag: &Tag<'_>, is_in_head: bool) -> Step {
     Step::Open(match tag {
+        Tag::Link { dest_url, .. } if let Some(name) = dest_url.strip_prefix(FILE_SCHEME) => {
+            return Step::File(percent_decode_str(name).decode_utf8_lossy().into_owned());
+        }
         Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
             let url =
                 Url::parse(dest_url).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "mailto"));
@@ -97,6 +139,21 @@ mod tests {
             ),
             0
         );
+    }
+
+    #[test]
+    fn only_a_file_in_the_bots_folder_becomes_a_button() {
+        let file = |name: &str| crate::protocol::FileInfo {
+            name: name.to_owned(),
+            size: 0,
+            age: 0.0,
+            is_downloading: false,
+        };
+        let listing = Listing { folder: "/bot".to_owned(), files: vec![file("a"), file("a _b_ (1).csv")] };
+        let text = "MEDIA:/bot/a _b_ (1).csv, `MEDIA:/bot/a` MEDIA:/etc/a MEDIA:/bot/../a MEDIA:/bot/ab";
+        let mut found = steps(&with_file_links(text, Some(&listing)));
+        found.retain(|step| matches!(step, Step::File(_)));
+        assert_eq!(found, ["a _b_ (1).csv", "a"].map(|name| Step::File(name.to_owned())));
     }
 
     #[test]

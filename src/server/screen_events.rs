@@ -11,7 +11,8 @@ use serde::Serialize;
 use tokio::sync::{Mutex, Notify, Semaphore, broadcast, watch};
 
 use super::limits::{self, Quota};
-use super::{blocking, rpc};
+use super::{blocking, rpc, waker};
+use crate::bridges::chat::Chats;
 use crate::guest::{Owner, State};
 use crate::lease::{Lease, ViewerId};
 use crate::os::sys;
@@ -27,6 +28,9 @@ const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Together, they outlast the reload of a page.
 const GUEST_TRIES: usize = 5;
+
+/// A stopped screen's timeline ages too.
+const PRUNE_PERIOD: Duration = Duration::from_hours(6);
 
 /// What a relay has to hear of.
 #[derive(Debug, Clone)]
@@ -59,6 +63,7 @@ pub(super) struct ScreenEvents {
     /// How many bytes the holder's connection has dealt with since it was opened.
     pub(super) holders_bytes: watch::Sender<u64>,
     pub(super) viewers: Quota,
+    pub(super) transfers: Quota,
     pub(super) traffic: Traffic,
     /// Each capture holds a whole picture, so those of one screen are made one by one.
     capture_turn: Mutex<()>,
@@ -67,6 +72,8 @@ pub(super) struct ScreenEvents {
     last_lease: Mutex<Lease>,
     lease_may_have_changed: Notify,
     status_may_have_changed: Notify,
+    pub(super) help_may_have_changed: Notify,
+    pub(super) port_may_have_changed: Notify,
     call_threads: Arc<Semaphore>,
     lease_threads: Arc<Semaphore>,
 }
@@ -80,6 +87,9 @@ impl ScreenEvents {
             lease_threads: Arc::new(Semaphore::new(MAX_THREADS)),
             relay_events: broadcast::Sender::new(64),
             status_may_have_changed: Notify::new(),
+            help_may_have_changed: Notify::new(),
+            port_may_have_changed: Notify::new(),
+            transfers: Quota::new(limits::TRANSFERS),
             holders_bytes: watch::Sender::default(),
             viewers: Quota::new(limits::VIEWERS),
             traffic: Traffic::default(),
@@ -98,7 +108,7 @@ impl ScreenEvents {
     pub(super) async fn lease_for(&self, link: Option<&ShareLink>) -> Option<Lease> {
         let link = link.cloned();
         let read =
-            move |screen: &Screen| link.is_none_or(|link| !link.is_revoked()).then(|| screen.lease.read());
+            move |screen: &Screen| link.map_or_else(|| Some(screen.lease.read()), |link| link.refresh());
         self.run_among(&self.lease_threads, read).await
     }
 
@@ -158,10 +168,12 @@ impl ScreenEvents {
 
     pub(super) fn check_lease(&self) {
         self.lease_may_have_changed.notify_one();
+        self.help_may_have_changed.notify_one();
     }
 
     pub(super) fn check_status(&self) {
         self.status_may_have_changed.notify_one();
+        self.help_may_have_changed.notify_one();
     }
 
     pub(super) fn emit(&self, kind: &str, payload: &impl Serialize) {
@@ -206,14 +218,32 @@ impl ScreenEvents {
     }
 
     /// Emits the screen's events. Never returns.
-    pub(super) async fn follow(self: Arc<Self>) {
+    pub(super) async fn follow(self: Arc<Self>, chats: Arc<Chats>) {
         let follow_lease = async {
             loop {
                 self.announce(None).await;
                 self.lease_may_have_changed.notified().await;
             }
         };
-        tokio::join!(follow_lease, self.follow_status());
+        let keep_port = async {
+            loop {
+                self.screen.keep_port(false).await;
+                self.port_may_have_changed.notified().await;
+            }
+        };
+        let prune_timeline = async {
+            loop {
+                self.run(Screen::prune_timeline).await;
+                tokio::time::sleep(PRUNE_PERIOD).await;
+            }
+        };
+        tokio::join!(
+            follow_lease,
+            keep_port,
+            prune_timeline,
+            self.follow_status(),
+            waker::follow(&self, &chats)
+        );
     }
 
     /// Emits `display.status` whenever the screen comes, goes or asks for a person.
@@ -221,11 +251,13 @@ impl ScreenEvents {
         let gist = |status: &Status| {
             (
                 status.state,
+                status.unresponsive.clone(),
                 status.pid,
                 status.display.clone(),
                 status.last_stop.clone(),
                 status.needs_you.clone(),
                 status.image_switch.clone(),
+                status.has_agent,
             )
         };
         let mut last = None;

@@ -1,4 +1,4 @@
-//! Tickets for the display socket: each is good for one use within 30 seconds. Time is an argument.
+//! Tickets for the display socket, and for transfers of files: each is good for one use within 30 seconds. Time is an argument.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};

@@ -13,18 +13,21 @@ use tokio::task::AbortHandle;
 
 use super::rpc;
 use super::screen_events::{Event, ScreenEvents};
+use crate::bridges::chat::Chats;
 use crate::hermes::{Profile, Root};
 use crate::lease::ViewerId;
 use crate::os::watch::{InotifyEvent, Watch, WatchDescriptor};
 use crate::os::{blocking, lock, sys};
 use crate::screen::Screen;
+use crate::state::credentials::Credentials;
 use crate::state::share_link::{self, ShareLink};
 
 pub(super) struct Watcher {
     root: Root,
+    chats: Arc<Chats>,
     watch: Watch,
     events: broadcast::Sender<Event>,
-    /// Gets a value when the key of links may have changed.
+    /// Gets a value when the key of links or a list of credentials may have changed.
     revocations: watch::Sender<()>,
     profiles_may_have_changed: Notify,
     /// By home, each with its task that follows it.
@@ -37,7 +40,7 @@ pub(super) struct Watcher {
 enum Folder {
     Root,
     Profiles,
-    /// The server's own, with the key of links.
+    /// The server's own, with the key of links and the list of devices.
     Own,
     Home(PathBuf),
     /// The state folder in this home.
@@ -45,7 +48,7 @@ enum Folder {
 }
 
 impl Watcher {
-    pub(super) fn start(launch_profile: Profile) -> anyhow::Result<Arc<Self>> {
+    pub(super) fn start(launch_profile: Profile, chats: Arc<Chats>) -> anyhow::Result<Arc<Self>> {
         let watch = Watch::over(&[])?;
         if matches!(watch, Watch::Timer(_)) {
             tracing::warn!("no inotify instance is left, so changes are polled for; see `botscreen doctor`");
@@ -53,6 +56,7 @@ impl Watcher {
         let ready = sys::register(&watch)?;
         let watcher = Arc::new(Self {
             root: launch_profile.root().clone(),
+            chats,
             watch,
             events: broadcast::Sender::new(1024),
             revocations: watch::Sender::new(()),
@@ -75,7 +79,7 @@ impl Watcher {
         let (screen, _) = screens.entry(profile.home().to_owned()).or_insert_with(|| {
             let screen = Arc::new(ScreenEvents::new(Screen::new(profile), self.events.clone()));
             self.watch_screen(&screen);
-            (Arc::clone(&screen), tokio::spawn(screen.follow()).abort_handle())
+            (Arc::clone(&screen), tokio::spawn(screen.follow(Arc::clone(&self.chats))).abort_handle())
         });
         Arc::clone(screen)
     }
@@ -104,6 +108,18 @@ impl Watcher {
                 _ = revocations.changed() => {}
                 _ = leases.recv() => {}
             }
+        }
+    }
+
+    /// Returns once a credential has been revoked.
+    pub(super) async fn revocation(&self, credentials: &Credentials, id: &str) {
+        let mut revocations = self.revocations.subscribe();
+        loop {
+            let (credentials, id) = (credentials.clone(), id.to_owned());
+            if !blocking(move || credentials.has(&id)).await {
+                return;
+            }
+            revocations.changed().await.ok();
         }
     }
 
@@ -138,7 +154,10 @@ impl Watcher {
                         .filter(|screen| concerns(screen.screen.profile.home()))
                         .for_each(|screen| self.watch_screen(screen));
                 }
-                Folder::Own if concerns(&share_link::key_file(&self.root)) => {
+                Folder::Own
+                    if concerns(&share_link::key_file(&self.root))
+                        || concerns(Credentials::of_devices(&self.root).file()) =>
+                {
                     self.revocations.send_replace(());
                 }
                 Folder::Own => {}
@@ -158,9 +177,17 @@ impl Watcher {
                         state.keeper_record(),
                         state.help_record(),
                         state.sandbox_marker(),
+                        state.agent_record(),
+                        state.connect_record(),
+                        state.timeline(),
                     ];
                     if concerns(&state.lease()) {
                         screen.check_lease();
+                    } else if concerns(&state.agent_tokens()) || concerns(&state.links_record()) {
+                        self.revocations.send_replace(());
+                        screen.check_status();
+                    } else if concerns(&state.devtools_record()) {
+                        screen.port_may_have_changed.notify_one();
                     } else if status_files.iter().any(|file| concerns(file)) {
                         screen.check_status();
                     }
@@ -212,6 +239,7 @@ impl Watcher {
             events.run(add).await;
             events.check_lease();
             events.check_status();
+            events.port_may_have_changed.notify_one();
         });
     }
 

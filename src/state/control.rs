@@ -39,12 +39,23 @@ impl ControlDir {
     files! {
         keeper_lock: "keeper.lock",
         keeper_record: "keeper.json",
+        keeper_socket: "keeper.sock",
+        checks_socket: "checks.sock",
+        proxy_record: "proxy.json",
+        lease_spare: "lease.spare",
         epoch_record: "epoch.json",
         history: "history.jsonl",
         counters_record: "tally.json",
         devtools_record: "devtools.json",
         help_record: "help.json",
+        help_mirror: "help.open",
+        timeline: "timeline",
+        links_record: "links.json",
+        storage_record: "storage.json",
+        tenant: "tenant",
+        losses_record: "losses.json",
         agent_record: "agent.json",
+        agent_tokens: "agent-tokens.json",
         connect_record: "connect.json",
         guest_socket: "guest.sock",
         guest_record: "guest.json",
@@ -103,6 +114,11 @@ impl ControlDir {
     /// Makes the folder if need be, and closes it to other users: whoever reaches the RFB socket
     /// controls the screen.
     pub(crate) fn create(&self) -> os::Result<()> {
+        let home = self.home();
+        if home.parent().is_some_and(|parent| parent.ends_with("profiles")) && !home.exists() {
+            // A client that is still running must not bring the bot back.
+            return Err(std::io::Error::other("this bot has been renamed or deleted")).step("use", home);
+        }
         file::create_private_dir(&self.0)?;
         if fs::metadata(&self.0).is_ok_and(|folder| folder.mode() & 0o777 == 0o700) {
             return Ok(());

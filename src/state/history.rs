@@ -1,14 +1,13 @@
-//! What happened to a screen: a bounded log of starts, stops, crashes and changes of holder.
+//! What happened to a screen: a bounded log of starts, stops, crashes, hangs, losses, changes of holder and requests for help.
 //! It has no field that could hold a keystroke.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ControlDir, Counters, Help};
+use super::{ControlDir, Counters, Help, journal};
 use crate::lease::Lease;
-use crate::os::{self, Step, file};
+use crate::os::{self, file};
 
 /// A full file replaces the one before it, so the history takes at most twice this.
 const MAX_FILE: u64 = 128 * 1024;
@@ -19,8 +18,16 @@ pub(crate) enum Event {
     Start,
     Stop,
     Crash,
+    /// A part has stopped answering, and has been restarted.
+    Hang,
+    /// A limit has cost the bot a tab, a program or a download.
+    Loss,
     Takeover,
     HandBack,
+    /// The agent has asked for help.
+    Request,
+    /// That request has ended.
+    Answer,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,7 +58,8 @@ impl Entry {
 
     /// What is being recorded has happened already, so a failure here is only logged.
     pub(crate) fn record(&self, state: &ControlDir) {
-        if let Err(error) = append(&state.history(), &file::encode_record(self)) {
+        let path = state.history();
+        if let Err(error) = journal::append(&path, &file::encode_record(self), MAX_FILE, || older(&path)) {
             tracing::warn!("{error}");
         }
         if self.event == Event::Takeover {
@@ -65,8 +73,9 @@ impl Entry {
 /// Does for a change of holder that another program has made what our own changes do themselves.
 pub(crate) fn note_foreign_change(state: &ControlDir, before: &Lease, after: &Lease) {
     Entry::of_change(before, after, "by another program").record(state);
-    if after.agent_may_act() {
-        Help::withdraw_if_answered(state, after);
+    // If the lock cannot be had, whoever next reads the request puts its ending on record.
+    if let Ok(_lock) = file::lock(&state.lease_lock(), std::time::Duration::from_millis(100)) {
+        Help::update(state, after, |_| ()).ok();
     }
 }
 
@@ -80,24 +89,20 @@ pub(crate) fn read(state: &ControlDir) -> os::Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn older(path: &Path) -> PathBuf {
-    path.with_added_extension("1")
+/// When each hold of these viewers began, and when it ended if it has.
+pub(crate) fn holds_of(state: &ControlDir, viewers: &[String]) -> os::Result<Vec<(f64, Option<f64>)>> {
+    let mut changes = read(state)?;
+    changes.retain(|entry| matches!(entry.event, Event::Takeover | Event::HandBack));
+    let is_theirs = |entry: &Entry| {
+        entry.event == Event::Takeover
+            && entry.viewer_hash.as_ref().is_some_and(|hash| viewers.contains(hash))
+    };
+    let holds = changes.iter().enumerate().filter(|(_, entry)| is_theirs(entry));
+    Ok(holds.map(|(place, entry)| (entry.time, changes.get(place + 1).map(|next| next.time))).collect())
 }
 
-fn append(path: &Path, line: &str) -> os::Result<()> {
-    let mut log = file::private().append(true).open(path).step("open", path)?;
-    log.lock().step("lock", path)?;
-    let length = log.metadata().step("measure", path)?.len();
-    if let Err(error) = log.write_all(line.as_bytes()) {
-        // Half a line, as a full disk leaves, would spoil the next entry too.
-        log.set_len(length).step("repair", path)?;
-        return Err(error).step("write", path);
-    }
-    // Measured by name: another writer may have moved the file while we waited for the lock.
-    if std::fs::metadata(path).is_ok_and(|current| current.len() >= MAX_FILE) {
-        std::fs::rename(path, older(path)).step("rotate", path)?;
-    }
-    Ok(())
+fn older(path: &Path) -> PathBuf {
+    path.with_added_extension("1")
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //! file into place, and readers take no lock.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,9 @@ use crate::lease::{Epoch, Holder, Lease, ViewerId};
 use crate::os::{self, file};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// More than the agent's lease takes.
+const SPARE_LENGTH: usize = 512;
 
 /// Clients keep the epoch in a double, which counts exactly up to here and a good way beyond.
 const MAX_EPOCH: u64 = 1 << 52;
@@ -109,7 +113,7 @@ impl LockedLease<'_> {
         self.file.read()
     }
 
-    /// If this fails, as on a full disk, the old lease stands whole.
+    /// If this fails, the old lease stands whole. A takeover sets room aside, so that its hand-back works on a full disk.
     pub(crate) fn write(&self, lease: &Lease) -> os::Result<()> {
         #[derive(Serialize)]
         struct Stored<'a> {
@@ -128,8 +132,22 @@ impl LockedLease<'_> {
 
         // The change is marked as ours before anyone can see it, and the floor rises only after.
         let state = &self.file.0;
-        file::save_record(&state.epoch_record(), &EpochRecord { ours: epoch, ..self.file.record() })?;
-        file::replace(&state.lease(), serde_json::to_vec(&stored).expect("a struct of plain fields"))?;
+        let (content, spare) =
+            (serde_json::to_vec(&stored).expect("a struct of plain fields"), state.lease_spare());
+        if viewer_id.is_some() {
+            file::replace(&spare, [b' '; SPARE_LENGTH])?;
+        }
+        let marked =
+            file::save_record(&state.epoch_record(), &EpochRecord { ours: epoch, ..self.file.record() });
+        if let Err(error) = marked.and_then(|()| file::replace(&state.lease(), &content)) {
+            let is_full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+            if !is_full
+                || viewer_id.is_some()
+                || file::replace_by_spare(&state.lease(), &spare, &content).is_err()
+            {
+                return Err(error);
+            }
+        }
         if let Err(error) =
             file::save_record(&state.epoch_record(), &EpochRecord { floor: epoch, ours: epoch })
         {

@@ -65,9 +65,9 @@ fn a_screen_stopped_for_idleness_comes_back_and_one_stopped_by_hand_needs_auto_s
     let mut mcp = Mcp::start(&machine, "");
     go_idle();
     assert_eq!(mcp.call("screen_status", json!({})).json()["state"], "stopped");
-    machine.script("xfdesktop", "exit 1");
-    mcp.computer("screenshot", json!({})).fails("xfdesktop exited");
-    machine.sh("rm /tmp/bin/xfdesktop");
+    machine.script("xfsettingsd", "exit 1");
+    mcp.computer("screenshot", json!({})).fails("xfsettingsd exited");
+    machine.sh("rm /tmp/bin/xfsettingsd");
     mcp.computer("screenshot", json!({})).picture();
 
     go_idle();
@@ -115,7 +115,7 @@ fn every_use_counts_as_activity() {
 #[test]
 fn each_action_does_what_its_name_says() {
     let machine = Machine::started();
-    let (mut mcp, mut witness) = (Mcp::start(&machine, ""), Witness::new(&machine));
+    let (mut mcp, mut witness) = (Mcp::start(&machine, "--picture-size full"), Witness::new(&machine));
     let click = |button: u8, times: usize| format!("[+{button} 30,40][-{button} 30,40]").repeat(times);
     for (action, arguments, expected) in [
         ("left_click", json!({"coordinate": [30, 40]}), click(1, 1)),
@@ -156,10 +156,10 @@ fn a_call_that_cannot_be_done_says_why_and_does_nothing() {
     let machine = Machine::started();
     let (mut mcp, mut witness) = (Mcp::start(&machine, ""), Witness::new(&machine));
     for (action, arguments, expected) in [
-        ("left_click", json!({"coordinate": [1440, 5]}), "outside the 1440x900 screen"),
+        ("left_click", json!({"coordinate": [1280, 5]}), "outside the 1280x800 screen"),
         ("left_click_drag", json!({"coordinate": [-1, 5]}), "outside"),
         ("mouse_move", json!({}), "needs `coordinate`"),
-        ("left_click", json!({"x": 5, "y": 5}), "unknown field `x`, expected one of `action`, `coordinate`"),
+        ("left_click", json!({"at": [5, 5]}), "unknown field `at`, expected one of `action`, `coordinate`"),
         ("zoom", json!({"region": [50, 50, 10, 10]}), "is not [left, top, right, bottom]"),
         ("key", json!({"text": "a hello"}), "\"hello\" is not a key"),
         ("key", json!({"text": "a 中"}), "use `type` for text"),
@@ -228,7 +228,7 @@ fn during_a_takeover_every_tool_is_refused_and_afterwards_the_agent_is_told_to_l
 
     let everything =
         json!({"coordinate": [1, 1], "text": "a", "region": [0, 0, 9, 9], "scroll_direction": "up"});
-    let actions = "screenshot zoom left_click right_click middle_click double_click triple_click mouse_move left_click_drag scroll key type cursor_position wait";
+    let actions = "screenshot zoom left_click right_click middle_click double_click triple_click mouse_move left_click_drag left_mouse_down left_mouse_up scroll key hold_key type cursor_position wait";
     for action in actions.split(' ') {
         mcp.computer(action, everything.clone()).fails("human_has_control");
     }

@@ -155,6 +155,7 @@ fn other_users_and_web_pages_are_refused_and_start_no_browser() {
         ("Origin", "null"),
         ("Host", "rebound.example"),
         ("Sec-Fetch-Site", "cross-site"),
+        ("Sec-Fetch-Mode", "navigate"),
     ] {
         assert_eq!(
             (
@@ -169,7 +170,7 @@ fn other_users_and_web_pages_are_refused_and_start_no_browser() {
 }
 
 #[test]
-fn a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
+fn a_takeover_shuts_out_every_client_frees_their_requests_and_refuses_new_ones() {
     let (machine, _site) = (Machine::started(), Site::start());
     let devtools = DevTools::of(&machine);
     machine.run(&format!("browser open {SITE}/notes")).ok();
@@ -184,7 +185,8 @@ fn a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
     let mut person = Viewer::holding(&Server::start(&machine));
     page.send(r#"{"id":77,"method":"Runtime.evaluate","params":{"expression":"window.acted = true"}}"#);
     gate.signal(Signal::SIGCONT);
-    assert_eq!([page.closed(), silent.closed()], ["4000 human_has_control"; 2]);
+    assert_eq!(page.receive(|frame| frame["id"] == 77)["error"]["message"], "human_has_control");
+    assert_has(&silent.refusal("Target.getTargets", json!({})), "human_has_control");
     assert_eq!(devtools.get("/json/list", &[]), (423, "human_has_control".to_owned()));
     assert_eq!(devtools.socket("/devtools/browser/botscreen", &[]).err(), Some(423));
     wait_until("the paused request to go on", || {
@@ -192,7 +194,7 @@ fn a_takeover_closes_every_client_frees_their_requests_and_refuses_new_ones() {
     });
 
     person.hand_back();
-    assert_eq!(devtools.page("Freed").evaluate("window.acted"), Value::Null);
+    assert_eq!(page.evaluate("window.acted"), Value::Null);
 }
 
 #[test]
@@ -218,7 +220,6 @@ fn what_pages_logged_during_a_takeover_is_not_replayed_even_from_behind_an_alert
         wait_until("the login", || shows("Asked"));
         person.hand_back();
 
-        page = devtools.page("Asked");
         for (id, domain) in [(101, "Runtime"), (102, "Log"), (103, "Console")] {
             page.send(&json!({"id": id, "method": format!("{domain}.enable")}).to_string());
         }
@@ -400,16 +401,13 @@ fn the_browser_is_found_in_the_contracts_order_and_headless_shells_are_passed_ov
 #[test]
 fn a_login_outlasts_the_closing_of_the_window_even_in_a_profile_that_we_did_not_make() {
     let (machine, _site) = (Machine::started(), Site::start());
-    machine.write(
-        machine.state("browser-profile/Default/Preferences"),
-        r#"{"credentials_enable_service":true}"#,
-    );
+    machine.write(machine.state("browser-profile/Default/Preferences"), r#"{"enable_do_not_track":true}"#);
     sign_in(&machine);
     close_window(&machine);
     assert_signed_in(&machine);
     assert_has(
         &machine.read(machine.state("browser-profile/Default/Preferences")),
-        r#""credentials_enable_service":true"#,
+        r#""enable_do_not_track":true"#,
     );
 }
 

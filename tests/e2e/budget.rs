@@ -1,49 +1,6 @@
 //! The memory check, in real cgroups of whichever version this machine has.
 
-use std::path::PathBuf;
-use std::process::Command;
-
-use crate::fixture::{Machine, Run, assert_has, wait_until};
-
-/// A group with a limit, below the test's own, and an inner one with none in which commands run.
-struct Cgroup<'a> {
-    machine: &'a Machine,
-    outer: PathBuf,
-}
-
-impl<'a> Cgroup<'a> {
-    fn limited_to(machine: &'a Machine, megabytes: u32) -> Self {
-        let groups = machine.read("/proc/self/cgroup");
-        let name = format!("botscreen-test-{}", nix::unistd::gettid());
-        let (outer, limit) = match groups.lines().find_map(|line| line.split_once(":memory:")) {
-            Some((_, ours)) => (format!("/sys/fs/cgroup/memory{ours}/{name}"), "memory.limit_in_bytes"),
-            // In version 2 a group with processes can have no limited children, so ours goes at the top.
-            None => (format!("/sys/fs/cgroup/{name}"), "memory.max"),
-        };
-        machine.sh(&format!("mkdir -p {outer}/inner; echo {megabytes}M >{outer}/{limit}"));
-        Self { machine, outer: outer.into() }
-    }
-
-    fn command(&self, script: &str) -> Command {
-        let mut command = self.machine.program("sh");
-        command.args(["-c", &format!("echo $$ >{}/inner/cgroup.procs; exec {script}", self.outer.display())]);
-        command
-    }
-
-    fn set_floor(&self, profile: &str, megabytes: u32) {
-        self.machine.configure(profile, &format!("min_free_memory_mb: {megabytes}"));
-    }
-}
-
-impl Drop for Cgroup<'_> {
-    fn drop(&mut self) {
-        wait_until("the cgroup to empty", || {
-            self.machine.processes().iter().for_each(crate::fixture::Process::kill);
-            std::fs::remove_dir(self.outer.join("inner")).ok();
-            std::fs::remove_dir(&self.outer).is_ok()
-        });
-    }
-}
+use crate::fixture::{Cgroup, Machine, Run, assert_has, wait_until};
 
 #[test]
 fn a_limit_on_an_enclosing_group_blocks_a_start_but_never_a_running_screen() {
@@ -112,9 +69,9 @@ fn under_pressure_the_kernel_picks_a_program_before_xvnc_or_the_keeper() {
     // Many small programs, each smaller than Xvnc, which by size alone would be the victim.
     let hogs = "for _ in $(seq 40); do (head -c 12m /dev/zero | tail -c 12m | sleep 600) & done";
     machine.script(
-        "xfdesktop",
+        "xfsettingsd",
         &format!(
-            "(until [ -e ~/go ]; do sleep 0.02; done; rm ~/go && {hogs}) &\nexec /usr/bin/xfdesktop \"$@\""
+            "(until [ -e ~/go ]; do sleep 0.02; done; rm ~/go && {hogs}) &\nexec /usr/bin/xfsettingsd \"$@\""
         ),
     );
     group.command("botscreen start").run().ok();

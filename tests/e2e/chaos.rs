@@ -33,7 +33,7 @@ fn input_only_ever_comes_from_the_holder() {
     let servers: Vec<_> = (0..AGENT).map(|person| serve(&machine, person)).collect();
     let mut world = World {
         people: servers.iter().map(Viewer::watching).collect(),
-        agent: Mcp::start(&machine, ""),
+        agent: Mcp::start(&machine, "--picture-size full"),
         witness: Witness::new(&machine),
         phases: Vec::new(),
         arrived: [0; 3],
@@ -98,7 +98,7 @@ impl World {
             command.wait().unwrap();
         }
         if (6..8).contains(&victim) {
-            self.agent = Mcp::start(&self.machine, "");
+            self.agent = Mcp::start(&self.machine, "--picture-size full");
         } else {
             self.agent.finish();
         }

@@ -129,7 +129,7 @@ fn two_profiles_share_a_container_and_not_a_browser() {
     let mut bot = Bot::new(Place::Docker);
     bot.machine
         .program("socat")
-        .args(["TCP-LISTEN:2375,bind=127.0.0.1,fork", "UNIX:/var/run/docker.sock"])
+        .args(["-t60", "TCP-LISTEN:2375,bind=127.0.0.1,fork", "UNIX:/var/run/docker.sock"])
         .detach();
     wait_until("socat", || TcpStream::connect("127.0.0.1:2375").is_ok());
     bot.machine.variables.push(("DOCKER_HOST", "tcp://127.0.0.1:2376".to_owned()));
@@ -141,7 +141,10 @@ fn two_profiles_share_a_container_and_not_a_browser() {
 
     bot.configure("other", "");
     let starts = ["start", "-p other start"].map(|command| bot.machine.command(command).begin());
-    assert!(starts.into_iter().all(|mut start| start.wait().unwrap().success()));
+    for start in starts {
+        let ended = start.wait_with_output().unwrap();
+        assert!(ended.status.success(), "{ended:?}");
+    }
     let seen = ["default", "other"].map(|profile| {
         bot.machine.run(&format!("-p {profile} browser open about:blank")).ok();
         bot.machine.run(&format!("-p {profile} exec -- printenv HOSTNAME DISPLAY AGENT_BROWSER_PROFILE")).ok()

@@ -41,6 +41,10 @@ fn one_socket_has_hermes_chat_and_our_screens_and_the_screens_outlast_hermes() {
 
     let mut desktop = server.rpc();
     assert!(greeting(&mut desktop)["skin"]["name"].is_string());
+    // This Hermes lacks the method.
+    let roster = desktop.call("profiles.list", json!({}));
+    let row = json!({"name": "default", "display_name": "default", "description": "", "is_default": true, "path": "/tmp/home/.hermes"});
+    assert_eq!(roster, json!({"profiles": [row]}));
     let session = desktop.call("session.create", json!({}))["session_id"].take();
     let script = json!([["botscreen__computer", {"action": "cursor_position"}]]).to_string();
     desktop.call("prompt.submit", json!({"session_id": session, "text": script}));
@@ -60,6 +64,7 @@ fn one_socket_has_hermes_chat_and_our_screens_and_the_screens_outlast_hermes() {
     let mut viewer = Viewer::holding(&server);
     assert_has(&viewer.rpc.refusal("session.list", json!({})), "5400 gateway_down: Hermes's gateway is down");
     viewer.rpc.call("gateway.ping", json!({}));
+    assert_eq!(viewer.rpc.call("profiles.list", json!({})), roster);
     assert_eq!(
         [server.get("/api/sessions", &AUTHORIZED).0, server.get("/api/profiles", &AUTHORIZED).0],
         [502, 200]
@@ -153,7 +158,8 @@ fn a_canonical_gateway_is_found_anew_with_each_port_and_ticket() {
     assert_has(&early.refusal("runtime.describe", json!({})), "none runs");
 
     machine.program("hermes").args(["gateway", "ensure"]).run().ok();
-    early.call("runtime.describe", json!({}));
+    early.call("runtime.describe", json!({"profile": "another"}));
+    assert!(early.call("profiles.list", json!({}))["profiles"][0].get("canonical_session").is_some());
     assert_eq!(hermes::frames(&machine)[0]["method"], "client.capabilities");
     let first = greeting(&mut server.rpc());
     hermes::gateways(&machine)[0].kill();

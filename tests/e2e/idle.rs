@@ -11,7 +11,7 @@ fn let_an_hour_pass(machine: &Machine) {
 }
 
 /// Returns once the keeper has thought it over, and asserts that it kept the screen.
-fn assert_survives_an_hour(machine: &Machine) {
+pub(crate) fn assert_survives_an_hour(machine: &Machine) {
     let_an_hour_pass(machine);
     // The keeper corrects this file in the same pass in which it judges idleness, or in a later one.
     let right = machine.read(machine.state("launcher.pid"));

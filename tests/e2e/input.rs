@@ -41,7 +41,7 @@ fn only_the_holder_can_type_click_paste_and_resize() {
         ("Mineq[+1 50,60][-1 50,60]".to_owned(), "Mine".to_owned(), (800, 600))
     );
     holder.hand_back();
-    assert_eq!(attempt(&mut holder, "late"), (String::new(), String::new(), (800, 600)));
+    assert_eq!(attempt(&mut holder, "late"), nothing);
 }
 
 #[test]

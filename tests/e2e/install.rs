@@ -66,7 +66,8 @@ fn with_neither_root_nor_sudo_the_exact_command_is_printed() {
     keep_on_path(&mut machine, "apt-get chromium");
     machine.become_user();
     let command = "apt-get update && apt-get install -y --no-install-recommends tigervnc-standalone-server xfce4-panel \
-        xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core bubblewrap";
+        xfwm4 xfdesktop4 xfce4-settings xfce4-terminal dbus-x11 x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core bubblewrap \
+        fonts-noto-cjk fonts-noto-color-emoji librsvg2-common";
     machine.run("install -y").fails(&format!("Run this as root:\n{command}\n"));
     machine.run("start").fails("missing programs: Xvnc, dbus-daemon");
     let status = machine.status();
@@ -137,17 +138,12 @@ fn each_distribution_gets_its_own_packages_and_advice() {
         (
             "pacman",
             "ID=arch",
-            "xorg-setxkbmap ttf-dejavu bubblewrap chromium\n",
+            "ttf-dejavu bubblewrap noto-fonts-cjk noto-fonts-emoji librsvg chromium\n",
             "Arch has noVNC only in the AUR",
         ),
-        ("dnf", "ID=fedora", "setxkbmap dejavu-sans-fonts bubblewrap chromium novnc\n", ""),
+        ("dnf", "ID=fedora", "google-noto-color-emoji-fonts librsvg2 chromium novnc\n", ""),
         ("dnf", "ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"", "chromium novnc\n", "epel-release"),
-        (
-            "apt-get",
-            "ID=ubuntu\nID_LIKE=debian",
-            "fonts-dejavu-core bubblewrap novnc\n",
-            "Ubuntu's Chromium is a snap",
-        ),
+        ("apt-get", "ID=ubuntu\nID_LIKE=debian", "librsvg2-common novnc\n", "Ubuntu's Chromium is a snap"),
     ] {
         machine.script(manager, "echo \"$@\" >>/tmp/calls");
         machine.sh(&format!(

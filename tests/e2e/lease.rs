@@ -166,7 +166,7 @@ fn a_damaged_lease_locks_everyone_out_and_its_repair_keeps_the_epoch_rising() {
 }
 
 #[test]
-fn a_full_disk_gives_a_clear_error_and_never_a_torn_lease() {
+fn a_full_disk_refuses_a_takeover_and_never_a_hand_back_or_a_stop() {
     let machine = Machine::new();
     machine.mount("tmpfs", machine.state(""), "size=4m,mode=700");
     machine.run("start").ok();
@@ -175,20 +175,22 @@ fn a_full_disk_gives_a_clear_error_and_never_a_torn_lease() {
     let fill = || machine.sh("cat /dev/zero >>$HERMES_HOME/bot-desktop/filler 2>/dev/null || true");
     fill();
 
+    assert_has(&machine.run("doctor").stdout, "is full");
+    assert_eq!(holder.hand_back()["holder"], "agent");
+    machine.run("exec -- true").ok();
+    fill();
     assert_has(
-        &holder.rpc.refusal("display.lease.release", json!({"viewer_id": holder.id})),
+        &holder.rpc.refusal("display.lease.acquire", json!({"viewer_id": holder.id})),
         "No space left on device",
     );
-    machine.run("release --force").fails("No space left on device");
-    assert_eq!(stored(&machine)["viewer_id"], holder.id);
-    assert_has(&machine.run("doctor").stdout, "is full");
+    assert_eq!(stored(&machine)["holder"], "agent");
 
     machine.sh("rm $HERMES_HOME/bot-desktop/filler");
-    assert_eq!(holder.hand_back()["holder"], "agent");
     holder.take_over();
     server.kill();
     fill();
-    machine.run("stop --force").fails("it has stopped, but a person still holds its lease");
+    machine.run("stop --force").ok();
+    assert_eq!(stored(&machine)["holder"], "agent");
     machine.assert_nothing_runs();
     fill();
     machine.run("start").fails("No space left on device");

@@ -32,7 +32,7 @@ fn start_returns_a_usable_desktop_and_stop_leaves_nothing() {
 
     assert_has(&machine.run("start").ok(), "default: running on DISPLAY :20 (1440x900)");
     let windows = machine.on_screen("xwininfo").args(["-root", "-tree"]).run().ok();
-    for window in ["\"Xfwm4\"", "\"Xfdesktop\")  1440x900", "\"Xfce4-panel\")  1440x29"] {
+    for window in ["\"Xfwm4\"", "\"Xfce4-panel\")  1440x29"] {
         assert_has(&windows, window);
     }
     assert_eq!(machine.all_named("xfce4-session"), []);
@@ -49,10 +49,31 @@ fn start_returns_a_usable_desktop_and_stop_leaves_nothing() {
 }
 
 #[test]
+fn xfdesktop_runs_only_for_a_backdrop_that_a_person_has_chosen() {
+    let machine = Machine::started();
+    let restart_after = |change: &str| {
+        let property = "/backdrop/screen0/monitorVNC-0/workspace0";
+        let arguments = format!("-c xfce4-desktop -n -t int -p {property}/{change}");
+        machine.on_screen("xfconf-query").args(arguments.split(' ')).run().ok();
+        machine.run("stop").ok();
+        machine.run("start").ok();
+    };
+    // xfconfd writes the file anew, in its own spelling.
+    restart_after("backdrop-cycle-timer -s 5");
+    assert_has(
+        &machine.read(machine.state("xdg/xfce4/xfconf/xfce-perchannel-xml/xfce4-desktop.xml")),
+        "cycle",
+    );
+    assert_eq!(machine.all_named("xfdesktop"), []);
+    restart_after("image-style -s 5");
+    machine.only("xfdesktop");
+}
+
+#[test]
 fn stop_ends_programs_that_detach_hide_and_ignore_it() {
     let machine = Machine::new();
     let stubborn = "setsid -f env -i sh -c 'trap \"\" TERM HUP; exec sleep 600'";
-    machine.script("xfdesktop", &format!("{stubborn}\nexec /usr/bin/xfdesktop \"$@\""));
+    machine.script("xfsettingsd", &format!("{stubborn}\nexec /usr/bin/xfsettingsd \"$@\""));
     machine.run("start").ok();
     machine.only("sleep");
     machine.run("stop").ok();
@@ -68,9 +89,8 @@ fn a_screen_is_closed_to_the_network_and_to_other_users() {
     );
     machine.run("start").ok();
 
-    // The one port is the DevTools gate's, on loopback.
-    let ports = machine.sh("ss -Hltun | awk '{ print $5 }'");
-    assert_eq!(format!("http://{ports}"), machine.run("browser endpoint").ok());
+    // The DevTools gate and the proxy's forwarder.
+    assert_eq!(machine.sh("ss -Hltun | awk '{ print $5 }' | cut -d: -f1"), "127.0.0.1\n127.0.0.1\n");
     for (name, mode) in [("", 0o700), ("rfb.sock", 0o600), ("Xauthority", 0o600), ("env", 0o600)] {
         assert_eq!(machine.state(name).metadata().unwrap().mode() & 0o777, mode, "{name}");
     }

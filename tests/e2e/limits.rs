@@ -89,10 +89,7 @@ fn a_link_that_takes_all_that_it_may_leaves_the_owner_and_other_links_their_shar
     for _ in 0..64 {
         display_path(&mut rpc);
     }
-    assert_eq!(
-        rpc.refusal("display.observe", json!({})),
-        "5300: too many open display tickets: the limit is 64"
-    );
+    assert_eq!(rpc.refusal("display.observe", json!({})), "5300: too many open tickets: the limit is 64");
 
     Viewer::over(&server, connect(&server, &token(&machine, "")).unwrap(), json!({}), "");
     Viewer::holding(&server);

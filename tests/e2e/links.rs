@@ -14,7 +14,7 @@ pub(crate) fn connect(server: &Server, token: &str) -> Result<Rpc, u16> {
     server.socket(&format!("/api/ws?token={token}"), &[]).map(Rpc::new)
 }
 
-fn view(server: &Server, token: &str, viewer_id: &str) -> Viewer {
+pub(crate) fn view(server: &Server, token: &str, viewer_id: &str) -> Viewer {
     Viewer::over(server, connect(server, token).unwrap(), json!({"viewer_id": viewer_id}), "")
 }
 

@@ -31,7 +31,9 @@ fn doctor_passes_a_good_machine_and_gives_a_fix_for_each_fault() {
     let mut machine = Machine::new();
     let faults = |machine: &Machine| {
         let findings = machine.run("doctor --json").json();
-        let faults = findings.as_array().unwrap().iter().filter(|finding| finding["level"] != "ok");
+        let faults = findings.as_array().unwrap().iter();
+        // With no server that a phone could reach, `links` always has advice.
+        let faults = faults.filter(|finding| finding["level"] != "ok" && finding["check"] != "links");
         faults
             .map(|fault| {
                 format!(
@@ -122,7 +124,7 @@ fn history_tells_who_did_what_and_holds_no_keystrokes() {
 fn the_log_stays_bounded_and_can_be_followed_across_rotations() {
     let machine = Machine::new();
     let chatter = "until [ -e ~/go ]; do sleep 0.02; done; seq 1000000; echo the end";
-    machine.script("xfdesktop", &format!("({chatter}) &\nexec /usr/bin/xfdesktop \"$@\""));
+    machine.script("xfsettingsd", &format!("({chatter}) &\nexec /usr/bin/xfsettingsd \"$@\""));
     machine.run("start").ok();
     assert_has(&machine.run("logs").ok(), "Xvnc TigerVNC");
 

@@ -200,7 +200,7 @@ fn a_real_key_and_a_hand_back_wait_for_text_that_is_being_typed() {
     guest.signal(Signal::SIGSTOP);
     page.press("Type text");
     page.type_text("hunter2\n");
-    page.wait_until("document.activeElement.matches('canvas')");
+    page.wait_until("document.activeElement.closest('#screen')");
     page.type_text("!\n");
     page.press("Tab");
     page.press("Hand back");
@@ -221,7 +221,7 @@ fn what_waits_behind_text_that_fails_is_dropped() {
     page.press("Type text");
     page.insert("pässword");
     page.type_text("\n");
-    page.wait_until("document.activeElement.matches('canvas')");
+    page.wait_until("document.activeElement.closest('#screen')");
     page.type_text("!");
     page.press("Hand back");
     guest.signal(Signal::SIGCONT);

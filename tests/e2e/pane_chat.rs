@@ -15,7 +15,7 @@ fn set_up(profiles: &[&str]) -> (Machine, Site, Server) {
     (machine, Site::start(), server)
 }
 
-fn say(page: &Page, text: &str) {
+pub(crate) fn say(page: &Page, text: &str) {
     page.evaluate(&format!("{COMPOSER}.focus()"));
     page.insert(text);
     page.type_text("\n");

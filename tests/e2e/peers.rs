@@ -1,4 +1,4 @@
-//! Real agents: Playwright, the official MCP client, and Hermes with a scripted model.
+//! Real agents: Playwright, cua-driver, the official MCP client, and Hermes with a scripted model.
 
 use std::process::Command;
 
@@ -39,8 +39,7 @@ fn a_bot_meets_a_login_a_person_signs_in_and_the_bot_carries_on_having_seen_noth
     pane.click_screen(100, 205);
     pane.type_text(PASSWORD);
     pane.shoot("signing-in");
-    assert!(!look(None).contains("Sign in"));
-    assert_has(&look(None), "status 423");
+    assert_has(&look(Some(SITE)), "human_has_control");
     mcp.computer("screenshot", json!({})).fails("human_has_control");
     pane.type_text("\n");
     wait_until("the login", || {
@@ -69,10 +68,39 @@ fn the_official_mcp_client_lists_the_tools_and_gets_a_picture() {
     let tools: Vec<_> = seen["tools"].as_object().unwrap().keys().collect();
     assert_eq!(
         tools,
-        ["ask_for_help", "computer", "focus_window", "list_windows", "open_url", "screen_status"]
+        [
+            "ask_for_help",
+            "computer",
+            "files",
+            "focus_window",
+            "list_windows",
+            "open_url",
+            "page",
+            "read_page",
+            "screen_status",
+            "tabs",
+            "wait_for_person"
+        ]
     );
-    assert_eq!(seen["tools"]["computer"]["properties"]["action"]["enum"].as_array().unwrap().len(), 14);
+    assert_eq!(seen["tools"]["computer"]["properties"]["action"]["enum"].as_array().unwrap().len(), 17);
     assert_eq!(seen["type"], "image/png");
+}
+
+#[test]
+fn cua_driver_sees_and_acts_through_the_x_gate_before_and_after_a_hold() {
+    let machine = Machine::started();
+    let mut command = machine.command("exec --");
+    command.arg(tools().join("python/bin/cua-driver")).args(["mcp", "--direct"]).env("DO_NOT_TRACK", "1");
+    let (mut cua, mut witness) = (Mcp::with(&mut command), Witness::new(&machine));
+    let mut person = Viewer::watching(&Server::start(&machine));
+    for _ in 0..2 {
+        assert_eq!(cua.call("get_desktop_state", json!({})).picture().get_pixel(9, 9).0, [0x20, 0xc0, 0x40]);
+        cua.call("click", json!({"scope": "desktop", "x": 30, "y": 40})).ok();
+        cua.call("type_text", json!({"scope": "desktop", "text": "hello"})).ok();
+        witness.expect("[+1 30,40][-1 30,40]hello");
+        person.take_over();
+        person.hand_back();
+    }
 }
 
 #[test]
@@ -83,13 +111,13 @@ fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeove
     let tabs = json!(["browser_cdp", {"method": "Target.getTargets"}]);
     let typing = json!(["botscreen__computer", {"action": "type", "text": "hello"}]);
 
-    // The screen is stopped, and the bot gets its browser back by itself.
+    // The screen is stopped, and the browser's first use starts it.
     let told = hermes::calls(
         &machine,
         "bot",
         &json!([tabs, ["botscreen__open_url", {"url": format!("{SITE}/notes")}], tabs]),
     );
-    assert_has(&told[0], "error");
+    assert_has(&told[0], "targetInfos");
     assert_has(&told[2], "127.0.0.1:8000/notes");
 
     machine.root = machine.home("bot");
@@ -102,6 +130,52 @@ fn connected_hermes_starts_the_screen_acts_on_it_and_is_refused_during_a_takeove
     assert_has(&told[0], "human_has_control");
     assert!(told[1].contains("error") && !told[1].contains("notes"), "{}", told[1]);
     assert_eq!(witness.take(), "");
+}
+
+#[test]
+fn hermes_is_told_how_to_see_a_picture_and_keeps_its_tools_through_any_number_of_refusals() {
+    let (mut machine, site) = (Machine::new(), Site::start());
+    hermes::set_up(&machine, "bot");
+    machine.root = machine.home("bot");
+    machine.run("connect hermes").ok();
+    machine.run("start").ok();
+    let (look, status) =
+        (json!(["botscreen__computer", {"action": "screenshot"}]), json!(["botscreen__screen_status", {}]));
+    let told = hermes::calls(&machine, "bot", &json!([look])).remove(0);
+    let path = told.split_once("MEDIA:").unwrap().1.split('\\').next().unwrap();
+    assert_eq!(image::open(path).unwrap().width(), 1280);
+    assert_has(&told, "call vision_analyze with the path after MEDIA: as its image_url");
+    let script = "from tools.vision_tools import VISION_ANALYZE_SCHEMA as tool; print(tool['name'], *tool['parameters']['required'])";
+    assert_has(&python(&machine, script).run().ok(), "vision_analyze image_url");
+
+    // Hermes Desktop opens its screen for names that begin with `computer_use` or `browser_`, and no server's can.
+    let offered = site.take_prompts().remove(0)["tools"].take();
+    let names = offered.as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap());
+    assert_eq!(
+        names.filter(|name| name.ends_with("_computer")).collect::<Vec<_>>(),
+        ["mcp__botscreen__computer"]
+    );
+
+    let _person = Viewer::holding(&Server::start(&machine));
+    let calls = json!([
+        look,
+        ["botscreen__read_page", {}],
+        ["botscreen__tabs", {}],
+        ["botscreen__list_windows", {}],
+        status
+    ]);
+    let told = hermes::calls(&machine, "bot", &calls);
+    assert!(told[..4].iter().all(|told| told.contains("Error: human_has_control")), "{told:?}");
+    assert_has(&told[4], "asked_for_help");
+
+    // Behind a shell that has no Hermes above it, as with ssh, the server cannot tell who its client is.
+    machine.script("remote", "exec 3<&0; setsid -f botscreen \"$@\" <&3; exec sleep 600");
+    let config = machine.root.join("config.yaml");
+    let remote = machine.read(&config).replace("/tmp/bin/botscreen", "/tmp/bin/remote");
+    machine.write(&config, &remote);
+    assert_has(&hermes::calls(&machine, "bot", &calls)[4], "unreachable");
+    machine.write(&config, remote.replace("\"--auto-start\"", "\"--hermes\""));
+    assert_has(&hermes::calls(&machine, "bot", &calls)[4], "asked_for_help");
 }
 
 #[test]

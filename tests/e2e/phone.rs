@@ -28,6 +28,11 @@ fn sockets(machine: &Machine) -> String {
     machine.sh("ss -Htn state established dst 127.0.0.1:9120 | awk '{print $3}' | sort")
 }
 
+/// As if the person had done so in an earlier hold.
+fn turn_fit_off(phone: &Page, machine: &Machine) {
+    phone.evaluate(&format!("localStorage.setItem('botscreen unfitted {}', true)", machine.root.display()));
+}
+
 #[test]
 fn a_phone_follows_a_link_fetches_a_code_and_types_it() {
     let machine = Machine::started();
@@ -96,6 +101,7 @@ fn a_word_that_is_being_composed_arrives_before_the_tap_that_ends_it() {
     let machine = Machine::started();
     let (_server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let phone = Page::on_phone(&machine, "en-US", &Server::link());
+    turn_fit_off(&phone, &machine);
     take_over(&phone);
     phone.press("Keyboard");
     let word = "alice".repeat(8);
@@ -115,6 +121,7 @@ fn two_fingers_zoom_and_pan_and_a_tap_lands_where_it_should() {
     let machine = Machine::started();
     let (_server, mut witness) = (Server::start(&machine), Witness::new(&machine));
     let phone = Page::on_phone(&machine, "zh-CN", &Server::link());
+    turn_fit_off(&phone, &machine);
     phone.press("接管");
     phone.wait_until(IN_CONTROL);
     assert_eq!(phone.evaluate("document.documentElement.lang"), "zh-Hans");

@@ -14,7 +14,7 @@ fn a_dead_xfce_part_comes_back_and_open_windows_stay() {
     let (server, terminal) = (Server::start(&machine), Terminal::open(&machine));
     let mut holder = Viewer::holding(&server);
     let window = machine.only("xfce4-terminal");
-    for part in ["xfce4-panel", "xfwm4", "xfdesktop", "xfsettingsd"] {
+    for part in ["xfce4-panel", "xfwm4", "xfsettingsd"] {
         let old = machine.only(part);
         old.kill();
         assert_eq!(machine.status()["running"], true);
@@ -22,6 +22,8 @@ fn a_dead_xfce_part_comes_back_and_open_windows_stay() {
         assert!(machine.history().contains(&format!("crash: {part} was killed by SIGKILL")));
     }
     assert!(window.is_alive());
+    // By then the terminal has heard of the new settings daemon, which makes it change its cursors.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     // Keys go nowhere for the moment in which a new window manager adopts the window.
     wait_until("the terminal to take keys, with no click", || {
         holder.type_text("x");
@@ -93,7 +95,7 @@ fn status_does_not_wait_for_the_keeper_to_notice_a_dead_xvnc() {
 #[test]
 fn what_a_killed_keeper_leaves_is_swept_up_by_the_next_command() {
     let machine = Machine::new();
-    machine.script("xfdesktop", "setsid -f sleep 600\nexec /usr/bin/xfdesktop \"$@\"");
+    machine.script("xfsettingsd", "setsid -f sleep 600\nexec /usr/bin/xfsettingsd \"$@\"");
     machine.run("start").ok();
     let orphan = machine.only("sleep");
     machine.keeper().kill();

@@ -24,8 +24,8 @@ fn the_probes_of_hermes_desktop_get_the_answers_that_it_needs() {
     assert_eq!([None, Some(TOKEN), Some("wrong")].map(|token| get("/api/health", token).0), [200, 200, 401]);
     assert_eq!([None, Some("wrong"), Some("")].map(|token| get("/api/profiles", token).0), [401; 3]);
     let roster = json!({"profiles": [
-        {"name": "default", "display_name": "default", "path": machine.root, "is_default": true},
-        {"name": "research", "display_name": "research", "path": machine.home("research"), "is_default": false},
+        {"name": "default", "display_name": "default", "description": "", "path": machine.root, "is_default": true},
+        {"name": "research", "display_name": "research", "description": "", "path": machine.home("research"), "is_default": false},
     ]});
     assert_eq!(get("/api/profiles?profile=research", Some(TOKEN)), (200, roster));
 

@@ -104,10 +104,9 @@ fn the_deb_keeps_a_screen_through_a_restart_and_an_upgrade_and_a_login_through_a
     let mut container = boot_systemd();
     let id = container.id.clone();
     let as_root = |script: &str| docker(&["exec", &id, "sh", "-ec", &format!("exec 2>&1; {script}")]).ok();
-    assert_eq!(
-        as_root("systemd-analyze verify botscreen@hermes.service botscreen-screens@hermes.service"),
-        ""
-    );
+    assert_sound(&as_root(
+        "systemd-analyze verify botscreen@hermes.service botscreen-screens@hermes.service",
+    ));
     assert_eq!(as_root("grep -lE '^(botscreen|Xvnc)$' /proc/[0-9]*/comm || true"), "");
     assert_has(
         &as_root("man botscreen-link; cat /usr/share/bash-completion/completions/botscreen"),
@@ -152,6 +151,17 @@ fn the_deb_keeps_a_screen_through_a_restart_and_an_upgrade_and_a_login_through_a
 
 #[test]
 #[ignore = "packaging/check runs it"]
+fn the_debs_own_user_serves_a_hermes_of_another_user_in_two_commands() {
+    let container = boot_systemd();
+    let steps = "systemctl enable --now botscreen@botscreen
+        runuser -u botscreen -- botscreen agent-token | runuser -u hermes -- botscreen connect hermes --url http://127.0.0.1:9120
+        runuser -u botscreen -- botscreen start; stat -c '%U %a' /var/lib/botscreen";
+    let printed = docker(&["exec", &container.id, "sh", "-ec", steps]).ok();
+    assert!(printed.contains("/agent/default/mcp") && printed.ends_with("botscreen 700\n"), "{printed}");
+}
+
+#[test]
+#[ignore = "packaging/check runs it"]
 fn the_user_unit_keeps_a_screen_through_a_restart() {
     let mut container = boot_systemd();
     container.sh("loginctl enable-linger hermes; systemctl start user@1000").ok();
@@ -159,7 +169,7 @@ fn the_user_unit_keeps_a_screen_through_a_restart() {
     let manage = |script: &str| {
         container.sh(&format!("exec 2>&1; export XDG_RUNTIME_DIR=/run/user/1000; {script}")).ok()
     };
-    assert_eq!(manage("systemd-analyze --user verify /usr/lib/systemd/user/botscreen*"), "");
+    assert_sound(&manage("systemd-analyze --user verify /usr/lib/systemd/user/botscreen*"));
     manage(&format!(
         "mkdir -p ~/.config; {} >~/.config/botscreen.env; systemctl --user enable --now botscreen",
         settings()
@@ -254,8 +264,18 @@ fn an_api_server_accepts_the_manifests_and_each_group_is_wired_to_its_own() {
             ],
             [labels; 2]
         );
+        let admitted = find("NetworkPolicy", &name)["spec"]["ingress"].to_string();
+        assert!(
+            admitted.contains("botscreen-agent") && !find("Ingress", &name).to_string().contains("nginx")
+        );
         find("Secret", &container["env"][0]["valueFrom"]["secretKeyRef"]["name"]);
         let url = &find("ConfigMap", &container["envFrom"][0]["configMapRef"]["name"])["data"]["BOTSCREEN_PUBLIC_URL"];
         assert_eq!(*url, format!("https://bots.example.com{}", route["path"].as_str().unwrap()));
     }
+}
+
+/// Takes what `systemd-analyze verify` has said. Debian 12's systemd ignores `DelegateSubgroup`, which came with version 254.
+#[track_caller]
+fn assert_sound(complaints: &str) {
+    assert!(complaints.lines().all(|line| line.contains("Unknown key 'DelegateSubgroup'")), "{complaints}");
 }

@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use crate::fixture::{Bot, DevTools, Mcp, Place, Rpc, Run, Server, Viewer, assert_has, wait_until};
+use crate::fixture::{Bot, DevTools, Mcp, Place, Rpc, Run, Server, Viewer, assert_has, released, wait_until};
 use crate::places::{expect_typed, open_terminal};
 
 #[test]
@@ -27,9 +27,7 @@ fn a_screen_on_an_ssh_host_outlasts_an_upgrade() {
 fn outlasts_an_upgrade(bot: &Bot) {
     let machine = &bot.machine;
     machine.dial_as_user();
-    let released =
-        std::env::var("BOTSCREEN_RELEASED").expect("BOTSCREEN_RELEASED is not set: use packaging/check");
-    machine.sh(&format!("mount --bind {released} /tmp/bin/botscreen"));
+    machine.sh(&format!("mount --bind {} /tmp/bin/botscreen", released()));
     let open_site = || {
         machine.run("start").ok();
         machine.command("exec -- python3 -m http.server -b 127.0.0.1 -d /usr/share/doc 8000").detach();

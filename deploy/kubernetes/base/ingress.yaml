@@ -1,10 +1,8 @@
+# It is for the cluster's default controller. Have that log no query: Hermes Desktop and DevTools clients put tokens there.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: botscreen
-  annotations:
-    # Hermes Desktop puts the token in the query. With another controller, turn its access log off too.
-    nginx.ingress.kubernetes.io/enable-access-log: "false"
 spec:
   tls:
     - hosts: [bots.example.com]

@@ -14,6 +14,12 @@ spec:
             matchLabels: {botscreen-client: "true"}
       ports:
         - port: http
+    # Give this one to the namespaces of agents. With no other credential, an agent's token opens only /agent.
+    - from:
+        - namespaceSelector:
+            matchLabels: {botscreen-agent: "true"}
+      ports:
+        - port: http
   egress:
     - to:
         - namespaceSelector:

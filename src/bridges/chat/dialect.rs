@@ -34,6 +34,8 @@ pub(super) enum Dialect {
 pub(super) struct Live {
     pub(super) id: String,
     pub(super) message_count: usize,
+    /// Its id in Hermes's store.
+    pub(super) session_key: String,
     title: String,
     status: String,
 }
@@ -64,7 +66,7 @@ impl Live {
 
     /// A session that is starting may have a message waiting or may only have been opened. No call tells which,
     /// and only its own client hears when that is over.
-    async fn all_once_built(connection: &mut Connection) -> Result<Vec<Self>> {
+    pub(super) async fn all_once_built(connection: &mut Connection) -> Result<Vec<Self>> {
         let deadline = Instant::now() + BUILD_TIMEOUT;
         loop {
             let all = Self::all(connection).await?;
@@ -75,12 +77,13 @@ impl Live {
         }
     }
 
+    /// Each compression of a chat numbers its title.
+    pub(super) fn is_bot_chat(&self) -> bool {
+        self.title.strip_prefix(TITLE).is_some_and(|rest| rest.is_empty() || rest.starts_with(" #"))
+    }
+
     pub(super) async fn bot_chat(connection: &mut Connection) -> Result<Option<Self>> {
-        // Each compression of a chat numbers its title.
-        let is_it = |live: &Self| {
-            live.title.strip_prefix(TITLE).is_some_and(|rest| rest.is_empty() || rest.starts_with(" #"))
-        };
-        Ok(Self::all(connection).await?.into_iter().find(is_it))
+        Ok(Self::all(connection).await?.into_iter().find(Self::is_bot_chat))
     }
 }
 
@@ -179,7 +182,7 @@ impl Dialect {
     }
 }
 
-async fn resume_by_id(connection: &mut Connection, id: &str) -> Result<Snapshot> {
+pub(super) async fn resume_by_id(connection: &mut Connection, id: &str) -> Result<Snapshot> {
     connection.call("session.resume", json!({"session_id": id, "defer_history": true})).await
 }
 

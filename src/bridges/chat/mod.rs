@@ -15,6 +15,7 @@ pub(crate) mod gateway;
 mod model;
 mod prompts;
 mod session;
+mod wake;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -21,10 +21,10 @@ pub(super) fn serve(bridge: &Bridge, origin: String) -> anyhow::Result<()> {
         Ok(prepared) => prepared,
         Err(error) => return Ok(say!("{}", json!({"error": format!("{error:#}")}))?),
     };
-    std::thread::spawn(|| {
+    std::thread::Builder::new().spawn(|| {
         std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();
         Process::current().map(|us| us.signal(Signal::TERM))
-    });
+    })?;
     let banner = json!({"url": settings.address.link(None, &settings.token)});
     crate::cli::serve::run(listener, settings, &banner.to_string())
 }
@@ -48,7 +48,8 @@ fn prepare(bridge: &Bridge, origin: String) -> anyhow::Result<(TcpListener, Sett
     let settings = Settings {
         // The settings page is where a wrong home is put right.
         profile: bridge.bot().or_else(|_| Root::from_environment()?.select(None))?,
-        address: Address { listen, public },
+        address: Address { listen, public, certified: None },
+        tls: None,
         token: Token::for_this_run(),
         novnc_dir: crate::os::variable("BOTSCREEN_NOVNC_DIR").map(Into::into),
         frame_origins: vec![origin],

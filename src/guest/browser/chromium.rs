@@ -14,20 +14,25 @@ use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStderr};
 use tokio::task::JoinHandle;
 
-use super::{Browser, preferences};
+use super::{Browser, preferences, storage};
+use crate::guest::Folder;
 use crate::guest::confine::{BUBBLEWRAP, Policy};
+use crate::guest::proxy::Routes;
+use crate::hermes::TimelineSettings;
 use crate::os::process::{self, Process, Signal};
 use crate::os::sys::Spawn as _;
 use crate::os::{self, Step};
 
 pub(super) const PIPE_FLAG: &str = "--remote-debugging-pipe";
 
-const FLAGS: [&str; 11] = [
+const FLAGS: [&str; 15] = [
     // With the `restore_on_startup` preference, this keeps session cookies across a restart.
     "--restore-last-session",
     "--hide-crash-restore-bubble",
     "--no-first-run",
     "--no-default-browser-check",
+    // One of those in chrome://flags logs traffic to a file.
+    "--no-experiments",
     // No warning bar about these flags.
     "--test-type",
     // The desktop has no keyring, and nobody would answer its prompt.
@@ -35,13 +40,23 @@ const FLAGS: [&str; 11] = [
     // A page in the back/forward cache keeps its console and its form fields where a hand-back cannot clear them.
     "--disable-back-forward-cache",
     "--disable-background-networking",
-    "--disk-cache-size=268435456",
+    // Otherwise localStorage reaches the disk up to a minute late.
+    "--enable-aggressive-domstorage-flushing",
+    // Pages are light, whatever the desktop's theme, and whether or not a client that asks for light is attached.
+    "--blink-settings=preferredColorScheme=1",
+    // Each of these keeps a renderer running that no page needs.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
+    // Otherwise a picture of a background tab can wait for ever for a frame that is never shown.
+    "--enable-features=CDPScreenshotNewSurface",
     "--ozone-platform=x11",
     "--start-maximized",
 ];
 
 /// There is no GPU, so WebGL is drawn in software, which Chromium does only when told to.
 const WEBGL_FLAGS: [&str; 2] = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"];
+
+const BLANK: [&str; 4] =
+    ["about:blank", "chrome://newtab/", "chrome://new-tab-page/", "chrome://new-tab-page-third-party/"];
 
 /// With less in `/dev/shm` than this, a few heavy pages fill it and their tabs crash.
 const ENOUGH_SHARED_MEMORY: u64 = 1 << 30;
@@ -67,6 +82,15 @@ pub(crate) struct Options {
     pub(crate) extensions: Vec<PathBuf>,
     /// Unset if the screen is not confined.
     pub(crate) policy: Option<Policy>,
+    pub(crate) downloads: Folder,
+    /// Zero is no limit.
+    pub(crate) max_files_mb: u64,
+    /// Unset for never.
+    pub(crate) sleep_after: Option<Duration>,
+    /// Unset where the guest can follow the config by itself.
+    pub(crate) timeline: Option<TimelineSettings>,
+    pub(crate) locale: Option<String>,
+    pub(crate) routes: Option<Routes>,
 }
 
 /// The command line of a browser that has answered.
@@ -93,6 +117,9 @@ impl Recipe {
         command
             .arg(data_flag)
             .args(FLAGS)
+            .arg(format!("--disk-cache-size={}", storage::MAX_CACHE))
+            .args(self.options.routes.iter().flat_map(Routes::chromium_flags))
+            .args(self.options.locale.iter().map(|tag| format!("--accept-lang={}", with_language(tag))))
             .args(if self.options.webgl { &WEBGL_FLAGS[..] } else { &["--disable-gpu"] })
             // An extension can read every page, and the bot can install one.
             .arg(match extensions.join(",") {
@@ -105,6 +132,9 @@ impl Recipe {
                     || policy.as_ref().is_some_and(|policy| !policy.has_own_devices()))
                 .then_some("--disable-dev-shm-usage"),
             )
+            // In a locale that is not installed or not UTF-8, Chromium drops the name of a download that is not ASCII.
+            .env("LC_ALL", "C.UTF-8")
+            .envs(self.options.locale.iter().map(|tag| ("LANGUAGE", tag.replace('-', "_"))))
             // Keep Chromium off the system bus: when that ends at shutdown, Chromium aborts and loses its newest cookies.
             .env("DBUS_SYSTEM_BUS_ADDRESS", "disabled:")
             .stdin(Stdio::null())
@@ -117,23 +147,41 @@ impl Recipe {
         &self.browser
     }
 
+    /// Call it once the browser has quit.
+    pub(super) fn unblock_pages(&self) {
+        preferences::unblock_pages(&self.browser.data).unwrap_or_else(|error| tracing::warn!("{error}"));
+    }
+
     /// Runs the same browser with no DevTools.
     pub(super) fn run_plain(&self) -> os::Result<Child> {
         tokio::process::Command::from(self.command()).spawn().step("run", &self.browser.executable)
     }
 }
 
+/// Says whether a tab at this address has yet to be sent anywhere.
+pub(super) fn is_blank(url: &str) -> bool {
+    url.is_empty() || BLANK.contains(&url)
+}
+
+/// `de-DE` becomes `de-DE,de`.
+fn with_language(tag: &str) -> String {
+    tag.split_once('-').map_or_else(|| tag.to_owned(), |(language, _)| format!("{tag},{language}"))
+}
+
 pub(super) struct Chromium {
     child: Child,
     commands: pipe::Sender,
     messages: Split<BufReader<pipe::Receiver>>,
+    is_frozen: bool,
 }
 
 impl Chromium {
     /// Returns once it answers. It runs in its sandbox unless that has just
     /// been seen to fail, which covers containers, AppArmor and kernels without user namespaces alike.
     pub(super) async fn launch(browser: &Browser, options: &Options) -> Result<(Self, Recipe), LaunchError> {
-        preferences::complete(&browser.data)?;
+        os::file::create_private_dir(&options.downloads.0)?;
+        storage::bound_caches(&browser.data);
+        preferences::restrict(&browser.data, &options.downloads.0)?;
         // Chromium never runs its sandbox as root.
         let mut recipe = Recipe {
             browser: browser.clone(),
@@ -163,26 +211,53 @@ impl Chromium {
         if let Ok(Some(_)) = tokio::time::timeout(START_LIMIT, greeting).await {
             return Ok(chromium);
         }
-        process::kill_group(&chromium.child);
+        process::signal_group(chromium.child.id(), Signal::KILL);
         chromium.child.wait().await.ok();
         let words = tokio::time::timeout(Duration::from_secs(1), output).await.ok().and_then(Result::ok);
-        Err(LaunchError::Died(
-            words.filter(|words| !words.is_empty()).unwrap_or_else(|| "see `botscreen logs`".to_owned()),
-        ))
+        let words =
+            os::shortage(&recipe.browser.data).map(str::to_owned).or(words.filter(|words| !words.is_empty()));
+        Err(LaunchError::Died(words.unwrap_or_else(|| "see `botscreen logs`".to_owned())))
     }
 
     fn spawn(recipe: &Recipe) -> std::io::Result<(Self, JoinHandle<String>)> {
         let ((commands, their_input), (their_output, messages)) = (pipe::pipe()?, pipe::pipe()?);
         let mut command = recipe.command();
-        command.arg(PIPE_FLAG).stderr(Stdio::piped());
+        // With no tabs to restore, it would first load its New Tab page, which may come from a search engine.
+        let has_tabs = recipe.browser.data.join("Default/Sessions").exists();
+        command.arg(PIPE_FLAG).args((!has_tabs).then_some(BLANK[0])).stderr(Stdio::piped());
         command.pass_files([their_input.into_blocking_fd()?, their_output.into_blocking_fd()?]);
         let mut child = tokio::process::Command::from(command).spawn()?;
         let output = tokio::spawn(relay_output(child.stderr.take().expect("stderr was piped")));
-        Ok((Self { child, commands, messages: BufReader::new(messages).split(0) }, output))
+        Ok((Self { child, commands, messages: BufReader::new(messages).split(0), is_frozen: false }, output))
+    }
+
+    pub(super) fn processes(&self) -> Vec<Process> {
+        self.child
+            .id()
+            .and_then(|pid| Process::open(pid.cast_signed()))
+            .map(Process::family)
+            .unwrap_or_default()
+    }
+
+    pub(super) fn is_frozen(&self) -> bool {
+        self.is_frozen
+    }
+
+    /// Stops all its processes until [`Self::thaw`], which any message implies.
+    pub(super) fn freeze(&mut self) {
+        self.is_frozen = true;
+        process::signal_group(self.child.id(), Signal::STOP);
+    }
+
+    pub(super) fn thaw(&mut self) {
+        if std::mem::take(&mut self.is_frozen) {
+            process::signal_group(self.child.id(), Signal::CONT);
+        }
     }
 
     /// A browser that has gone shows as the end of [`Self::receive`].
     pub(super) async fn send(&mut self, message: &str) {
+        self.thaw();
         self.commands.write_all(&[message.as_bytes(), &[0]].concat()).await.ok();
     }
 
@@ -191,15 +266,16 @@ impl Chromium {
         self.messages.next_segment().await.ok().flatten()
     }
 
-    /// Closing the pipe makes Chromium save its cookies and quit. SIGTERM does not save them.
-    pub(super) async fn close(self) {
-        let Self { mut child, commands, mut messages } = self;
+    /// Closing the pipe makes Chromium save its cookies and quit. SIGTERM does not save them. Says whether it has quit in good order.
+    pub(super) async fn close(mut self) -> bool {
+        self.thaw();
+        let Self { mut child, commands, mut messages, .. } = self;
         drop(commands);
         let drain = async { while let Ok(Some(_)) = messages.next_segment().await {} };
         if tokio::time::timeout(START_LIMIT, async { tokio::join!(child.wait(), drain) }).await.is_err() {
-            process::kill_group(&child);
-            child.wait().await.ok();
+            process::signal_group(child.id(), Signal::KILL);
         }
+        child.wait().await.is_ok_and(|status| status.success())
     }
 }
 
@@ -220,13 +296,29 @@ async fn relay_output(output: ChildStderr) -> String {
     String::from_utf8_lossy(&last).trim().to_owned()
 }
 
+/// Continues a browser that its guest has frozen.
+pub(crate) fn thaw_among(processes: &[Process]) {
+    let group = |process: &Process| process.stat().map(|stat| stat.pgrp);
+    let groups: Vec<_> = processes
+        .iter()
+        .filter(|process| process.command_line().contains(PIPE_FLAG))
+        .filter_map(group)
+        .collect();
+    for process in processes.iter().filter(|process| group(process).is_some_and(|own| groups.contains(&own)))
+    {
+        process.signal(Signal::CONT);
+    }
+}
+
 /// Has every Chromium among a screen's processes close in good order, and waits for that.
 pub(crate) fn close_among(processes: &[Process], grace: Duration) {
+    thaw_among(processes);
     let mut browsers = Vec::new();
     for process in processes {
         let line = process.command_line();
         if line.starts_with("botscreen internal guest") {
             process.signal(Signal::TERM);
+            process.signal(Signal::CONT);
         } else if line.contains("--user-data-dir=") && !line.contains("--type=") {
             // A Chromium that Hermes's launcher started has no pipe to close. SIGINT saves its cookies too.
             if !line.contains(PIPE_FLAG) && !line.starts_with(BUBBLEWRAP) {

@@ -13,6 +13,9 @@ use crate::state::ControlDir;
 
 pub(crate) const BROWSER_PATH: &str = "/devtools/browser/botscreen";
 
+/// The browser's WebSocket for a client whose paths are not this machine's.
+pub(crate) const REMOTE_PATH: &str = "/devtools/remote";
+
 /// Below the ports that Linux hands out to outgoing connections.
 const PORTS: std::ops::Range<u16> = 20000..30000;
 
@@ -36,6 +39,12 @@ pub(crate) fn recorded_port(state: &ControlDir) -> Option<u16> {
     file::load_record::<Record>(&state.devtools_record()).map(|record| record.port)
 }
 
+/// `None` until [`port`] has chosen one for this very profile.
+pub(crate) fn chosen_port(profile: &Profile) -> Option<u16> {
+    let record = file::load_record::<Record>(&ControlDir::of(profile).devtools_record());
+    record.filter(|record| record.home.as_os_str() == profile.key().as_str()).map(|record| record.port)
+}
+
 /// The profile's port, which is chosen once and kept, since agents hold it in their settings.
 /// A copied profile gets a port of its own.
 pub(crate) fn port(profile: &Profile) -> os::Result<u16> {
@@ -43,9 +52,8 @@ pub(crate) fn port(profile: &Profile) -> os::Result<u16> {
     state.create()?;
     let _turn = file::lock(&state.devtools_record().with_extension("lock"), Duration::from_secs(5))?;
     let home = PathBuf::from(profile.key());
-    let record = file::load_record::<Record>(&state.devtools_record());
-    if let Some(record) = record.as_ref().filter(|record| record.home == home) {
-        return Ok(record.port);
+    if let Some(port) = chosen_port(profile) {
+        return Ok(port);
     }
     let others = profile.root().profiles().into_iter().filter(|other| other.home() != profile.home());
     let taken: Vec<_> = others.filter_map(|other| recorded_port(&ControlDir::of(&other))).collect();
@@ -53,21 +61,10 @@ pub(crate) fn port(profile: &Profile) -> os::Result<u16> {
     let free = (first..PORTS.end)
         .chain(PORTS)
         .filter(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
-    let port = record.map(|record| record.port).into_iter().chain(free).find(|port| !taken.contains(port));
+    let port = recorded_port(&state).into_iter().chain(free).find(|port| !taken.contains(port));
     let port = port.ok_or(std::io::ErrorKind::AddrNotAvailable).step("find a free port on", "127.0.0.1")?;
     file::save_record(&state.devtools_record(), &Record { port, home })?;
     Ok(port)
-}
-
-/// Listens on `port`, or on any if it is taken: that must not cost the screen, and `doctor` reports it.
-pub(crate) fn listen(port: u16) -> os::Result<TcpListener> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).or_else(|error| {
-        tracing::warn!(%error, "cannot open DevTools port {port}");
-        TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
-    });
-    listener
-        .and_then(|listener| listener.set_nonblocking(true).map(|()| listener))
-        .step("listen on", "127.0.0.1")
 }
 
 impl Browser {

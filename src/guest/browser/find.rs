@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hermes::Variables;
+use crate::hermes::{Root, Variables};
 use crate::os::{self, file};
 use crate::state::ControlDir;
 
@@ -29,7 +29,7 @@ impl Browser {
         let path = |name| path_in(&variables, name);
         let explicit = path(EXECUTABLE).and_then(|path| headed(&path));
         let system = || ON_PATH.iter().filter_map(|name| which::which(name).ok()).find(|path| !is_snap(path));
-        let managed = || managed(path(MANAGED));
+        let managed = || managed(path(MANAGED), home);
         // AppArmor then grants the namespaces of Chromium's sandbox only to packaged browsers.
         let executable = if apparmor_restricts_namespaces() {
             explicit.or_else(system).or_else(managed)
@@ -65,14 +65,16 @@ fn headed(path: &Path) -> Option<PathBuf> {
     which::which(path).ok().filter(|_| !headless)
 }
 
-/// The newest Chromium that Playwright has downloaded, which is how Hermes gets its own.
-fn managed(configured: Option<PathBuf>) -> Option<PathBuf> {
+/// The newest Chromium that Hermes or Playwright has downloaded.
+fn managed(configured: Option<PathBuf>, home: &Path) -> Option<PathBuf> {
     let usual = std::env::home_dir().map(|home| home.join(".cache/ms-playwright"));
-    let folders = configured.into_iter().chain(["/opt/playwright".into()]).chain(usual);
+    let of_hermes = Root::of(home).ok().map(|root| root.path().join("tools"));
+    let folders = configured.into_iter().chain(of_hermes).chain(["/opt/playwright".into()]).chain(usual);
     folders.filter_map(|folder| folder.read_dir().ok()).find_map(|builds| {
         let builds = builds.flatten().filter_map(|build| {
             let number: u32 = build.file_name().to_str()?.strip_prefix("chromium-")?.parse().ok()?;
-            let mut programs = ["chrome-linux64/chrome", "chrome-linux/chrome"].iter();
+            let mut programs =
+                ["chrome-linux64/chrome", "chrome-linux-arm64/chrome", "chrome-linux/chrome"].iter();
             Some((number, programs.find_map(|program| headed(&build.path().join(program)))?))
         });
         builds.max().map(|(_, program)| program)

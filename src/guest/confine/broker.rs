@@ -1,4 +1,4 @@
-//! The keeper's threads that make the connections of confined programs.
+//! The keeper's threads that make the connections of confined programs, and do what else Landlock cannot restrict.
 //!
 //! A program could change an address after it had been checked, so the kernel is never left to use it. The broker
 //! copies the address, checks the copy, and connects the program's socket itself.
@@ -6,12 +6,14 @@
 use std::io::{self, Read as _, Write as _};
 use std::os::fd::{AsFd as _, BorrowedFd};
 use std::os::linux::net::SocketAddrExt as _;
+use std::os::unix::fs::PermissionsExt as _;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
 
 use super::policy::Policy;
 use super::{Method, guarded_ports};
-use crate::os::foreign_socket::{Address, ForeignSocket, Pinned};
+use crate::os::foreign_file::{self, Pinned};
+use crate::os::foreign_socket::{Address, ForeignSocket};
 use crate::os::process::{self, Process};
 use crate::os::seccomp::{Call, Listener, Notification};
 use crate::os::{self, net};
@@ -48,13 +50,16 @@ pub(super) fn register(mut keeper: UnixStream, listener: BorrowedFd<'_>, policy:
     keeper.write_all(&serde_json::to_vec(policy)?)
 }
 
-pub(in crate::guest) fn serve(programs: UnixListener) {
-    std::thread::spawn(move || {
-        programs.set_nonblocking(false).ok();
-        for program in programs.incoming().flatten() {
-            std::thread::spawn(|| Broker::take(program).map(Broker::serve));
-        }
-    });
+pub(in crate::guest) fn serve(programs: UnixListener) -> io::Result<()> {
+    std::thread::Builder::new()
+        .spawn(move || {
+            programs.set_nonblocking(false).ok();
+            for program in programs.incoming().flatten() {
+                // With no thread the program gets no connections, ends, and is started again.
+                std::thread::Builder::new().spawn(|| Broker::take(program).map(Broker::serve)).ok();
+            }
+        })
+        .map(drop)
 }
 
 struct Broker {
@@ -78,6 +83,19 @@ impl Broker {
                 Call::Signal(_) => {
                     self.listener.answer(&notification, Err(io::ErrorKind::PermissionDenied.into()));
                 }
+                Call::ChangeMode { start, path_at, mode } => {
+                    self.listener
+                        .answer(&notification, self.change_mode(&notification, start, path_at, mode));
+                }
+                Call::OpenTerminal { master, flags } => {
+                    let given =
+                        foreign_file::open_terminal(notification.thread, master).and_then(|terminal| {
+                            self.listener.give_file(&notification, None, terminal.as_fd(), flags)
+                        });
+                    if given.is_err() {
+                        self.listener.answer(&notification, given);
+                    }
+                }
                 Call::Connect { socket, address_at, length } => {
                     // A connection can take minutes to fail.
                     let (broker, notification) = (Arc::clone(&self), Arc::new(notification));
@@ -97,6 +115,21 @@ impl Broker {
         }
     }
 
+    fn change_mode(
+        &self,
+        notification: &Notification,
+        start: Option<i32>,
+        path_at: Option<u64>,
+        mode: u32,
+    ) -> io::Result<()> {
+        let path = path_at.map(|at| foreign_file::read_path(notification.thread, at)).transpose()?;
+        let file = Pinned::as_seen_by(notification.thread, start, &path.unwrap_or_default())?;
+        if !(self.policy.may_write(&file.handle().read_link()?) && self.listener.is_waiting(notification)) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        std::fs::set_permissions(file.handle(), std::fs::Permissions::from_mode(mode))
+    }
+
     fn connect(&self, notification: &Notification, number: i32, address: Address) -> io::Result<()> {
         let refusal = || io::Error::from(io::ErrorKind::PermissionDenied);
         let (process, _) = process::of_thread(notification.thread).ok_or_else(refusal)?;
@@ -107,7 +140,7 @@ impl Broker {
                 matches!(address, Address::Path(_)).then(|| Pinned::exactly(path)).transpose()?
             }
             Address::Path(path) => {
-                let pinned = Pinned::from_root_of(notification.thread, path)?;
+                let pinned = Pinned::as_seen_by(notification.thread, None, path)?;
                 let is_in_sight = match self.policy.method {
                     Method::Bubblewrap => pinned.is_mounted_for(notification.thread)?,
                     Method::Landlock(_) => self.policy.may_write(&pinned.handle().read_link()?),
@@ -126,7 +159,7 @@ impl Broker {
         let outcome =
             socket.connect(&pinned.as_ref().map_or(address, |pinned| Address::Path(pinned.handle())));
         if let Some(flags) = socket.stands_in {
-            self.listener.replace(notification, number, socket.socket.as_fd(), flags)?;
+            self.listener.give_file(notification, Some(number), socket.socket.as_fd(), flags)?;
         }
         outcome
     }

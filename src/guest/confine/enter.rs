@@ -17,16 +17,9 @@ use crate::os::seccomp::{self, Duties};
 use crate::os::{self, file, process};
 use crate::state::ControlDir;
 
-const DEVICES: [&str; 8] = [
-    "/dev/null",
-    "/dev/zero",
-    "/dev/full",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/tty",
-    "/dev/ptmx",
-    "/dev/pts",
-];
+/// `/dev/pts` has the terminals of the user and of other bots, so the broker opens a program's own.
+const DEVICES: [&str; 7] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"];
 
 /// The working directory is the control folder, and the policy is in the environment.
 pub(crate) fn enter(words: &[OsString]) -> anyhow::Result<Infallible> {
@@ -45,6 +38,7 @@ pub(crate) fn enter(words: &[OsString]) -> anyhow::Result<Infallible> {
     let keeper = file::connect(&ControlDir::here().broker_socket()).context("cannot reach the keeper")?;
     let version = if let Method::Landlock(version) = policy.method { version } else { i32::MAX };
     let listener = seccomp::install(Duties {
+        files: policy.method != Method::Bubblewrap,
         signals: version < landlock::WITH_SIGNALS,
         truncation: version < landlock::WITH_TRUNCATION,
         // The browser shows its pages to the X server that way.

@@ -3,6 +3,8 @@
 use std::net::{SocketAddr, UdpSocket};
 use std::path::Path;
 
+use crate::guest::browser::port;
+use crate::guest::proxy;
 use crate::hermes::caller;
 use crate::os::net::{self, TcpState};
 use crate::os::process::Process;
@@ -12,7 +14,7 @@ const USUAL: [u16; 2] = [9119, 2375];
 
 pub(super) fn is_guarded(address: SocketAddr) -> bool {
     // Only an address of this machine can be bound.
-    if UdpSocket::bind((address.ip().to_canonical(), 0)).is_err() {
+    if proxy::is_forwarder(address) || UdpSocket::bind((address.ip().to_canonical(), 0)).is_err() {
         return false;
     }
     let listening = net::tcp_sockets()
@@ -20,6 +22,7 @@ pub(super) fn is_guarded(address: SocketAddr) -> bool {
     let inodes: Vec<_> = listening.map(|socket| socket.inode).collect();
     let mut servers = Process::all().filter(|process| trusts_local_programs(&process.arguments()));
     USUAL.contains(&address.port())
+        || port::is_ours(address.port())
         || (!inodes.is_empty()
             && servers.any(|server| server.sockets().iter().any(|inode| inodes.contains(inode))))
 }

@@ -11,7 +11,7 @@ use super::keeper::{Stop, StopCause};
 use crate::hermes::Config;
 use crate::lease::{Epoch, Lease};
 use crate::os::record_lock;
-use crate::state::{ControlDir, LeaseFile, history};
+use crate::state::{ControlDir, Help, LeaseFile, history};
 
 pub(crate) struct IdleWatch {
     state: ControlDir,
@@ -59,7 +59,8 @@ impl IdleWatch {
         }
     }
 
-    /// The idle stop, if it is due. A person in control, an attached viewer or a running `exec` counts as use.
+    /// The idle stop, if it is due. A person in control, an open request for one, an attached viewer or a running `exec`
+    /// counts as use.
     pub(crate) fn poll_stop(&mut self, has_viewer: impl FnOnce() -> bool) -> Option<Stop> {
         let is_due = |idle: &Idle| idle.deadline().is_some_and(|deadline| deadline <= Instant::now());
         if !is_due(&self.idle) {
@@ -68,7 +69,8 @@ impl IdleWatch {
         self.look_at_limit();
         self.look_at_activity();
         self.look_at_commands();
-        if !LeaseFile::new(self.state.clone()).read().agent_may_act() || has_viewer() {
+        let lease = LeaseFile::new(self.state.clone()).read();
+        if !lease.agent_may_act() || Help::open(&self.state, &lease).is_some() || has_viewer() {
             self.handle_use();
         }
         let minutes = (self.idle.limit()?.as_secs_f64() / 60.0 * 1000.0).round() / 1000.0;

@@ -10,7 +10,7 @@ use super::plan::START_LIMIT;
 use crate::guest::confine::Confinement;
 use crate::guest::environment::{self, MARKER};
 use crate::guest::{State, browser};
-use crate::hermes::Geometry;
+use crate::hermes::{DesktopSettings, Geometry, Proxies};
 use crate::os::{self, Step, daemon, file, sys};
 use crate::state::ControlDir;
 
@@ -39,6 +39,12 @@ pub(crate) struct Orders {
     pub(crate) hides_folder: bool,
     /// Whether `launcher.pid` has the keeper's start time after its pid.
     pub(crate) records_start_time: bool,
+    pub(crate) settings: DesktopSettings,
+    /// They go in a file that the keeper removes, since its environment stays readable.
+    #[serde(skip)]
+    pub(crate) proxies: Option<Proxies>,
+    /// Where the keeper may make a cgroup of its own.
+    pub(crate) cgroup: Option<PathBuf>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -64,6 +70,7 @@ pub(crate) fn launch(state: &ControlDir, orders: &Orders, start_lock: &File) -> 
     // A new file, so that a copy made of hard links does not share the original's lock.
     file::remove(&state.keeper_lock());
     file::remove(&state.keeper_record());
+    orders.proxies.as_ref().map(|proxies| file::save_record(&state.proxy_record(), proxies)).transpose()?;
 
     let mut command = sys::ourselves("keeper");
     command

@@ -2,10 +2,10 @@
 
 use std::io;
 use std::net::TcpListener;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 
-use crate::guest::browser::endpoint;
+use crate::guest::browser::port;
 use crate::os::{self, file};
 use crate::state::ControlDir;
 
@@ -16,7 +16,15 @@ pub(super) struct Listeners {
 
 impl Listeners {
     pub(super) fn open(state: &ControlDir, devtools_port: u16) -> os::Result<Self> {
-        Ok(Self { calls: file::listen(&state.guest_socket())?, devtools: endpoint::listen(devtools_port)? })
+        Ok(Self {
+            calls: file::listen(&state.guest_socket())?,
+            devtools: port::listen(state, devtools_port)?,
+        })
+    }
+
+    /// Each is readable while a client waits for the guest.
+    pub(super) fn fds(&self) -> [BorrowedFd<'_>; 2] {
+        [self.calls.as_fd(), self.devtools.as_fd()]
     }
 
     pub(super) fn devtools_port(&self) -> Option<u16> {

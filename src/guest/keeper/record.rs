@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::guest::State;
 use crate::guest::confine::Method;
+use crate::guest::health::Component;
 use crate::os::{self, file};
 use crate::state::ControlDir;
 
@@ -48,6 +49,8 @@ pub(crate) struct Record {
     pub(crate) devtools_port: Option<u16>,
     /// How the screen is confined, while it runs.
     pub(crate) confinement: Option<Method>,
+    /// The part that does not answer, while the screen runs.
+    pub(crate) hung: Option<Component>,
     /// Why the sandbox is unreachable, while it is.
     pub(crate) trouble: Option<String>,
     /// The version of the protocol that its writer speaks.
@@ -72,8 +75,9 @@ impl Record {
         x_server: Option<i32>,
         devtools_port: Option<u16>,
         confinement: Option<Method>,
+        hung: Option<Component>,
     ) -> os::Result<()> {
-        Self { x_server, devtools_port, confinement, ..Self::new(folder, State::Running) }.write(folder)
+        Self { x_server, devtools_port, confinement, hung, ..Self::new(folder, State::Running) }.write(folder)
     }
 
     pub(crate) fn save_unreachable(folder: &ControlDir, trouble: String) -> os::Result<()> {
@@ -87,6 +91,7 @@ impl Record {
             x_server: None,
             devtools_port: None,
             confinement: None,
+            hung: None,
             trouble: None,
             protocol: crate::protocol::VERSION,
             folder: folder.identity(),
@@ -95,7 +100,7 @@ impl Record {
 
     fn write(&self, folder: &ControlDir) -> os::Result<()> {
         let saved = file::save_record(&folder.keeper_record(), self);
-        if saved.is_err() && self.state != State::Recovering {
+        if saved.is_err() && !matches!(self.state, State::Running | State::Recovering) {
             // No record is better than one that is no longer true.
             file::remove(&folder.keeper_record());
         }

@@ -7,12 +7,15 @@ use std::time::Instant;
 use super::launch::ORDERS;
 use super::listeners::Listeners;
 use super::log::Log;
+use super::monitor::Monitor;
 use super::plan::{Action, Event, Plan};
 use super::session::{Secrets, Session};
-use super::watcher::Watcher;
+use super::watcher::{self, Watcher};
 use super::{Orders, Record, Stop, StopCause};
+use crate::guest::health::Component;
 use crate::guest::parts::Part;
-use crate::guest::{Scope, State, confine, processes};
+use crate::guest::proxy::Routes;
+use crate::guest::{Scope, State, browser, confine, processes};
 use crate::os::daemon::{self, READY, answer};
 use crate::os::process::{self, Signal};
 use crate::os::signals::Signals;
@@ -40,6 +43,10 @@ struct Keeper {
     log: Log,
     watcher: Watcher,
     listeners: Listeners,
+    monitor: Monitor,
+    /// The part that our record says does not answer.
+    published_hang: Option<Component>,
+    routes: Option<Routes>,
     _lock: File,
 }
 
@@ -58,10 +65,22 @@ impl Keeper {
         let state = ControlDir::here();
         let lock = record_lock::exclusive(&state.keeper_lock())?;
         Record::save(&state.resolved()?, State::Starting, None)?;
-        if orders.confinement.is_some() {
-            confine::serve_broker(file::listen(&state.broker_socket())?);
+        let monitor = Monitor::new(state.clone(), orders.settings.max_memory_mb)?;
+        if let Some((parent, limit)) = orders.cgroup.as_ref().zip(monitor.budget.hard_limit()) {
+            os::cgroup::enter(parent, limit)
+                .unwrap_or_else(|error| tracing::warn!("the screen has no cgroup of its own: {error}"));
         }
+        if orders.confinement.is_some() {
+            confine::serve_broker(file::listen(&state.broker_socket())?).step("start", "a thread")?;
+        }
+        let proxies = file::read_text(&state.proxy_record(), file::MAX_STATE_FILE)?
+            .map(|text| file::decode_record(&text));
+        file::remove(&state.proxy_record());
+        let routes = proxies.map(|proxies| Routes::open(proxies.ok_or(std::io::ErrorKind::InvalidData)?));
         Ok(Self {
+            routes: routes.transpose().step("set up", "the proxy")?,
+            monitor,
+            published_hang: None,
             watcher: Watcher::new(state.clone(), &orders)?,
             listeners: Listeners::open(&state, orders.devtools_port)?,
             log: Log::new().step("open a pipe for", state.log())?,
@@ -85,7 +104,7 @@ impl Keeper {
                     Action::Publish => self.publish(),
                     Action::RecordCrash(how) => self.record(history::Event::Crash, &how),
                     Action::TearDown => self.tear_down(),
-                    Action::Finish(stop) => return self.finish(&stop),
+                    Action::Finish(stop) => return self.finish(stop),
                 }
             }
             let session = self.session.as_ref().filter(|_| self.plan.is_running());
@@ -99,12 +118,28 @@ impl Keeper {
     /// Sleeps until something happens, and tells the plan.
     fn wait(&mut self) {
         let running = self.plan.is_running();
-        let deadline =
-            self.plan.deadline().into_iter().chain(self.watcher.deadline().filter(|_| running)).min();
+        let of_running = [self.watcher.deadline(), self.monitor.watchdog.deadline()]
+            .into_iter()
+            .flatten()
+            .filter(|_| running);
+        let deadline = of_running.chain(self.plan.deadline()).min();
         let bus = self.session.as_ref().and_then(Session::bus_output);
-        let mut fds = vec![self.signals.as_fd(), self.log.as_fd()];
-        fds.extend(self.watcher.fds().into_iter().chain(bus));
-        os::readable(&fds, deadline);
+        let mut fds: Vec<_> = self
+            .listeners
+            .fds()
+            .into_iter()
+            .filter(|_| running && !self.monitor.watchdog.is_checking())
+            .collect();
+        let listeners = fds.len();
+        fds.extend(
+            [self.signals.as_fd(), self.log.as_fd(), self.monitor.fd()]
+                .into_iter()
+                .chain(self.watcher.fds())
+                .chain(bus),
+        );
+        if os::readable(&fds, deadline)[..listeners].contains(&true) {
+            self.monitor.watchdog.handle_look(Instant::now());
+        }
 
         self.log.pump(&self.state);
         if !self.watcher.catch_up() {
@@ -116,6 +151,34 @@ impl Keeper {
         if self.plan.deadline().is_some_and(|deadline| deadline <= Instant::now()) {
             self.handle(Event::Deadline);
         }
+        self.monitor();
+    }
+
+    fn monitor(&mut self) {
+        if std::mem::take(&mut self.watcher.has_seen_use) {
+            self.monitor.watchdog.handle_use(Instant::now());
+        }
+        let session = self.session.as_ref().filter(|_| self.plan.is_running());
+        self.monitor
+            .advance(session, || watcher::has_viewer(&self.state, session.and_then(Session::x_server_pid)));
+        let hung = self.monitor.watchdog.hung();
+        if std::mem::replace(&mut self.published_hang, hung) != hung && session.is_some() {
+            self.save_running().unwrap_or_else(|error| tracing::warn!("{error}"));
+        }
+    }
+
+    fn save_running(&self) -> os::Result<()> {
+        let (x_server, method) = (
+            self.session.as_ref().and_then(Session::x_server_pid),
+            self.orders.confinement.as_ref().map(|confinement| confinement.method),
+        );
+        Record::save_running(
+            &self.state.resolved()?,
+            x_server,
+            self.listeners.devtools_port(),
+            method,
+            self.published_hang,
+        )
     }
 
     fn take_events(&mut self) -> Vec<Event> {
@@ -135,11 +198,15 @@ impl Keeper {
     }
 
     fn handle(&mut self, event: Event) {
+        if matches!(event, Event::Failed(Part::Guest, _)) {
+            // A browser that sleeps would never see that its pipe has closed.
+            browser::thaw_among(&processes::members(&self.state, None, Scope::Desktop));
+        }
         self.plan.handle(event, Instant::now());
     }
 
     fn launch(&mut self) {
-        match Session::prepare(&self.orders, &self.secrets) {
+        match Session::prepare(&self.orders, &self.secrets, self.routes.clone()) {
             Ok(session) => {
                 self.session = Some(session);
                 self.spawn(Part::XServer);
@@ -150,6 +217,9 @@ impl Keeper {
     }
 
     fn spawn(&mut self, part: Part) {
+        if part == Part::Guest {
+            self.monitor.watchdog.forget_silence();
+        }
         if self.plan.is_running() {
             processes::kill_named(&self.state, &part.to_string());
         }
@@ -163,11 +233,11 @@ impl Keeper {
     fn publish(&mut self) {
         let Some(session) = &self.session else { return };
         let display = session.published.display;
-        let published = self.state.resolved().and_then(|state| {
-            session.published.save(&state)?;
-            let method = self.orders.confinement.as_ref().map(|confinement| confinement.method);
-            Record::save_running(&state, session.x_server_pid(), self.listeners.devtools_port(), method)
-        });
+        let published = self
+            .state
+            .resolved()
+            .and_then(|state| session.published.save(&state))
+            .and_then(|()| self.save_running());
         if let Err(error) = published {
             return self.handle(Event::Stop(Stop::new(StopCause::StartFailed, error.to_string())));
         }
@@ -193,7 +263,13 @@ impl Keeper {
         }
     }
 
-    fn finish(mut self, stop: &Stop) {
+    fn finish(mut self, mut stop: Stop) {
+        if matches!(stop.cause, StopCause::StartFailed | StopCause::CrashLoop)
+            && let Some(shortage) = os::shortage(self.state.path())
+        {
+            // After a failed start, the agent's next use tries again.
+            stop = Stop::new(StopCause::StartFailed, format!("{shortage}; {}", stop.detail));
+        }
         self.save(State::Stopping, Some(stop.clone()));
         self.end_processes(if self.has_run { Scope::All } else { Scope::Desktop });
         self.session = None;

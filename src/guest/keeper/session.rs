@@ -16,8 +16,10 @@ use crate::guest::browser::{self, Browser};
 use crate::guest::confine::Policies;
 use crate::guest::environment::{self, MARKER, Published};
 use crate::guest::parts::{OOM_BIAS, Part, Setting};
+use crate::guest::proxy::Routes;
 use crate::guest::runtime_dir::RuntimeDir;
-use crate::guest::{DisplayNumber, account, display, xauthority, xfce};
+use crate::guest::{DisplayNumber, Folder, account, display, xauthority, xfce};
+use crate::hermes::Config;
 use crate::os::process::{self, describe_exit};
 use crate::os::sys::Spawn;
 use crate::os::{self, Step, file};
@@ -59,12 +61,17 @@ pub(super) struct Session {
 
 impl Session {
     /// Chooses a display and writes the files that the parts will read.
-    pub(super) fn prepare(orders: &Orders, secrets: &Secrets) -> Result<Self, SessionError> {
+    pub(super) fn prepare(
+        orders: &Orders,
+        secrets: &Secrets,
+        routes: Option<Routes>,
+    ) -> Result<Self, SessionError> {
         let state = ControlDir::here().resolved()?;
         let is_installed = Browser::find(&state.home()).is_some();
         if orders.confinement.is_some() {
-            xfce::refuse_links(&state.desktop().xdg())?;
+            xfce::check_folder(&state.desktop().xdg())?;
         }
+        browser::clear_if_too_large(&state.desktop().xdg().join(".cache"));
         xfce::seed(
             &state.desktop().xdg(),
             xfce::DockBrowser { command: &secrets.runtime.browser_icon_command(), is_installed },
@@ -87,11 +94,29 @@ impl Session {
         let confine = |confinement| Policies::prepare(confinement, &state, display, &secrets.runtime);
         let policies = orders.confinement.as_ref().map(confine).transpose()?;
         let policy = policies.as_ref().map(|policies| policies.browser.clone());
+        let downloads = orders
+            .browser_data
+            .as_deref()
+            .map_or_else(|| Folder(state.desktop().downloads()), Folder::beside);
+        // Through a symlinked state folder, the guest would find another config than our starter has read.
+        let is_other = |given: &_| Config::load_timeline(&state.home()).ok().as_ref() != Some(given);
+        let timeline = Some(orders.settings.timeline).filter(is_other);
         let setting = Setting {
             state,
             profile: orders.profile.clone(),
             geometry: orders.geometry,
-            browser: browser::Options { webgl: orders.webgl, extensions: orders.extensions.clone(), policy },
+            browser: browser::Options {
+                webgl: orders.webgl,
+                extensions: orders.extensions.clone(),
+                policy,
+                downloads,
+                max_files_mb: orders.settings.max_files_mb,
+                sleep_after: orders.settings.sleep_after,
+                timeline,
+                locale: orders.settings.locale.clone(),
+                routes,
+            },
+            timezone: orders.settings.timezone.clone(),
             policies,
             display,
             runtime: secrets.runtime.clone(),
@@ -116,6 +141,9 @@ impl Session {
         listeners: &Listeners,
         announce: bool,
     ) -> os::Result<()> {
+        if !part.is_wanted(&self.setting) {
+            return Ok(());
+        }
         let mut command = part.command(&self.setting);
         self.bind(&mut command, log)?;
         if part.is_trusted() {
@@ -154,6 +182,10 @@ impl Session {
             .envs(own)
             .envs(environment::inherited())
             .envs(environment::FIXED)
+            .envs(self.setting.timezone.iter().map(|zone| ("TZ", zone)))
+            .envs(self.setting.browser.routes.iter().flat_map(Routes::variables))
+            // It goes with the screen, and so does whatever a crash leaves there.
+            .env("TMPDIR", self.setting.runtime.desktop())
             .envs(self.published.binding())
             .envs(std::env::var_os(MARKER).map(|marker| (MARKER, marker)))
             .stdin(Stdio::null())
@@ -161,6 +193,10 @@ impl Session {
             .stderr(inlet()?)
             .supervised();
         Ok(())
+    }
+
+    pub(super) fn part_of(&self, child: i32) -> Option<Part> {
+        self.children.get(&child).copied()
     }
 
     pub(super) fn x_server_pid(&self) -> Option<i32> {

@@ -17,6 +17,8 @@ pub(super) struct Watcher {
     records_start_time: bool,
     watch: Watch,
     clock: ClockWatch,
+    /// The agent has acted or the lease has changed, since this was last taken.
+    pub(super) has_seen_use: bool,
 }
 
 impl Watcher {
@@ -26,6 +28,7 @@ impl Watcher {
             idle: orders.idle_stop.as_ref().map(|stop| IdleWatch::new(state.clone(), stop.after)),
             records_start_time: orders.records_start_time,
             clock: ClockWatch::new()?,
+            has_seen_use: false,
             state,
         };
         watcher.write_launcher_pid().map(|()| watcher)
@@ -55,6 +58,7 @@ impl Watcher {
         {
             tracing::warn!("{error}");
         }
+        self.has_seen_use |= changed(&self.state.activity()) || changed(&self.state.lease());
         if let Some(idle) = &mut self.idle {
             idle.handle_changes(changed);
         }
@@ -81,7 +85,7 @@ impl Watcher {
 }
 
 /// Asks the kernel, so that viewers count whichever server relays them.
-fn has_viewer(state: &ControlDir, x_server: Option<i32>) -> bool {
+pub(in crate::guest) fn has_viewer(state: &ControlDir, x_server: Option<i32>) -> bool {
     let sockets = x_server.and_then(Process::open).map(|server| server.sockets()).unwrap_or_default();
     os::net::unix_sockets().iter().any(|socket| {
         socket.connected

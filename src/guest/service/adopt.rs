@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crate::guest::x11::{Address, Display};
-use crate::guest::{MARKER, Owner, environment};
+use crate::guest::{LastUse, MARKER, Owner, Recorder, environment};
 use crate::os::sys::{self, Spawn as _};
 use crate::os::{self, Step as _, daemon, file};
 use crate::state::ControlDir;
@@ -47,9 +47,15 @@ pub(crate) fn run_adopted() -> anyhow::Result<()> {
     daemon::detach()?;
     let address = Address::published(&ControlDir::here())?;
     let display = Display::connect(&address)?;
-    std::thread::spawn(move || {
+    std::thread::Builder::new().spawn(move || {
         display.await_disconnect();
         std::process::exit(0)
-    });
-    super::serve(std::io::stdin().as_fd().try_clone_to_owned()?.into(), &address, None)
+    })?;
+    super::serve(
+        std::io::stdin().as_fd().try_clone_to_owned()?.into(),
+        &address,
+        None,
+        LastUse::new(),
+        Recorder::new(address.clone()),
+    )
 }

@@ -35,11 +35,13 @@ impl Guest {
         while let Some(term) = unfollowed() {
             let earlier = *self.followed.borrow();
             let programs = self.x_gate.as_ref().map(|gate| gate.close(&mut session)).transpose()?;
+            let has_sent_input = programs.as_ref().is_none_or(|programs| programs.has_sent_input);
             if term.ends_a_hold_since(earlier) {
                 if let Some(programs) = &programs {
                     session.run(|display| display.await_browser(programs))?;
                 }
                 session.run(Display::clean_up)?;
+                session.run(|display| display.restore_layout().and_then(|()| display.forget_layout()))?;
                 if let Some(programs) = programs.filter(|programs| programs.was_uncovered) {
                     session.run(|display| display.blank_windows(&programs))?;
                 }
@@ -47,7 +49,15 @@ impl Guest {
                 // A program that sleeps cannot let go of what it has pressed.
                 session.run(Display::release_everything)?;
             }
+            if term.side == Side::Human {
+                // What is on the clipboard goes to the holder's own, so it must not be the bot's.
+                session.run(Display::empty_selections)?;
+                session.run(Display::remember_layout)?;
+            }
             if let Some(browser) = &self.browser {
+                if has_sent_input {
+                    browser.expose();
+                }
                 tokio::runtime::Handle::current().block_on(browser.follow(term.side == Side::Human));
             }
             if let Some(gate) = &self.x_gate {
@@ -61,7 +71,7 @@ impl Guest {
         Ok(())
     }
 
-    /// Follows each change of the lease, whoever has made it.
+    /// Follows each change of the lease, whoever has made it, and notes the uses that show in the state folder.
     pub(super) async fn watch_lease(self: &Arc<Self>) -> anyhow::Result<()> {
         let watch = Watch::over(&[self.state.path()])?;
         let events = sys::register(&watch)?;
@@ -77,7 +87,11 @@ impl Guest {
             }
             loop {
                 events.readable().await?.clear_ready();
-                if watch.changes()(&self.state.lease()) {
+                let changed = watch.changes();
+                if changed(&self.state.activity()) || changed(&self.state.exec_lock()) {
+                    self.last_use.note();
+                }
+                if changed(&self.state.lease()) {
                     break;
                 }
             }

@@ -1,24 +1,36 @@
-//! The requests that go to X: pictures, windows, the pointer and the keyboard.
+//! The requests that go to X: pictures, windows and the keyboard. [`super::mouse`] has the pointer's.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::capture::Image;
 use super::typing::{TypingError, Typist};
 use super::{Display, XError};
-use crate::protocol::{Button, Format, KeyError, Point, Reply, Request};
+use crate::hermes::Geometry;
+use crate::protocol::{Chord, Format, KeyError, Picture, Reply, Request, Scale, Text, WindowInfo};
 
 /// The pause between two strokes of one action, so that programs keep up.
 const STROKE_GAP: Duration = Duration::from_millis(4);
 
-/// Programs tell a drag from a click by the moves on the way.
-const DRAG_STEPS: i32 = 12;
-const DRAG_GAP: Duration = Duration::from_millis(15);
+/// How often an action that waits looks whether it is still wanted.
+const CHECK_PERIOD: Duration = Duration::from_millis(50);
+
+/// A screen has settled once it has not changed for this long. A caret blinks more slowly.
+const STILL: Duration = Duration::from_millis(300);
+
+/// A video never settles.
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ActionError {
     /// The lease has changed, or the client has hung up.
     #[error("the call was cancelled")]
     Interrupted,
+    #[error("the call's time was up before the action was done")]
+    OutOfTime,
+    #[error(
+        "the call's time was up, and only the first {0} characters were typed; send the rest in another call"
+    )]
+    PartlyTyped(usize),
     /// It cannot be done as it was asked for.
     #[error("{0}")]
     Impossible(String),
@@ -30,65 +42,112 @@ pub(crate) enum ActionError {
     X(#[from] XError),
 }
 
-type Result<T> = std::result::Result<T, ActionError>;
+pub(super) type Result<T> = std::result::Result<T, ActionError>;
 
-impl Display {
-    /// `check` is asked before each stroke of input, and its error stops the action there.
-    pub(crate) fn perform(&self, request: Request, check: &dyn Fn() -> Result<()>) -> Result<Reply> {
-        Action { display: self, check }.perform(request)
-    }
-}
-
-/// One action in progress.
-struct Action<'a> {
-    display: &'a Display,
-    check: &'a dyn Fn() -> Result<()>,
+/// One call's use of the screen.
+#[derive(Clone, Copy)]
+pub(crate) struct Action<'a> {
+    pub(crate) display: &'a Display,
+    /// It is asked before each stroke of input, and its error stops the action there.
+    pub(crate) check: &'a dyn Fn() -> Result<()>,
+    /// The size that pictures have to fit. Coordinates are in their pixels.
+    pub(crate) bounds: Option<Geometry>,
+    /// Returns once the browser's page, if that has the focus, has dealt with the input so far.
+    pub(crate) await_page: &'a dyn Fn(),
 }
 
 impl Action<'_> {
-    fn perform(&self, request: Request) -> Result<Reply> {
+    pub(crate) fn perform(&self, request: Request) -> Result<Reply> {
         let display = self.display;
         match request {
-            Request::Screenshot(format) => return Ok(Reply::Picture(display.capture()?.encode(format))),
-            Request::Zoom(region) => return Ok(Reply::Picture(self.zoom(region)?.encode(Format::Png))),
+            Request::Screenshot(format) => {
+                return Ok(Reply::Picture(self.picture(display.capture()?, format)));
+            }
+            Request::SettledScreenshot => {
+                return Ok(Reply::Picture(self.picture(self.await_stillness()?, None)));
+            }
+            Request::Zoom(region) => return Ok(Reply::Picture(self.picture(self.zoom(region)?, None))),
             Request::Thumbnail => return Ok(Reply::Picture(display.capture()?.thumbnail())),
-            Request::CursorPosition => return Ok(Reply::Position(display.pointer()?)),
-            Request::ListWindows => return Ok(Reply::Windows(display.windows()?)),
+            Request::CursorPosition => {
+                return Ok(Reply::Position(self.scale()?.to_picture(display.pointer()?)));
+            }
+            Request::ListWindows => return Ok(Reply::Windows(self.windows()?)),
             Request::Ping => drop(display.size()?),
             Request::FocusWindow(id) => self.focus(id)?,
-            Request::Move(to) => self.move_to(to)?,
-            Request::Drag { from, to } => self.drag(from, to)?,
+            Request::Move(to) => self.move_to(self.on_screen(to)?)?,
+            Request::Drag { from, path, holding } => self.drag(from, &path, &holding)?,
+            Request::SetButton { is_down, at } => self.set_button(is_down, at)?,
             Request::Click { button, count, at, holding } => {
-                let keys = display.keymap()?.keycodes(&holding)?;
-                at.map_or(Ok(()), |at| self.move_to(at))?;
-                self.stroke(|| display.press(&keys, Some((button, count))))?;
+                return Ok(self.click(button, count, at, &holding)?.map_or(Reply::Done, Reply::Delivered));
             }
-            Request::Keys { chords, repeat } => {
-                let keymap = display.keymap()?;
-                let strokes: std::result::Result<Vec<_>, _> =
-                    chords.iter().map(|chord| keymap.keycodes(chord)).collect();
-                let count = chords.len().saturating_mul(repeat);
-                strokes?.iter().cycle().take(count).try_for_each(|keys| self.press(keys))?;
+            Request::Keys { chords, repeat } => self.press_chords(&chords, repeat)?,
+            Request::HoldKeys { chord, seconds } => {
+                return self.while_holding(&chord, || Self::wait(seconds, self.check));
             }
-            Request::Type(text) => {
-                let mut typist = Typist::new(display, &text.characters().collect::<String>())?;
-                while let Some(keys) = typist.next_stroke()? {
-                    self.press(&keys)?;
-                }
-            }
+            Request::Type(text) => self.type_text(&text)?,
             other => return Err(ActionError::Impossible(format!("a guest cannot {}", other.redacted()))),
         }
         Ok(Reply::Done)
     }
 
-    fn zoom(&self, region: [u16; 4]) -> Result<Image> {
-        let whole = self.display.capture()?;
-        let refusal =
-            || format!("{region:?} is not [left, top, right, bottom] within the {} screen", whole.size);
-        Ok(whole.part(region).ok_or_else(|| ActionError::Impossible(refusal()))?.scaled_to(whole.size))
+    pub(crate) fn wait(seconds: f64, check: &dyn Fn() -> Result<()>) -> Result<Reply> {
+        let (begun, length) = (Instant::now(), Duration::try_from_secs_f64(seconds).unwrap_or_default());
+        while let Some(left) = length.checked_sub(begun.elapsed()) {
+            std::thread::sleep(left.min(CHECK_PERIOD));
+            match check() {
+                Err(ActionError::OutOfTime) => return Ok(Reply::CutShort(begun.elapsed().as_secs())),
+                other => other?,
+            }
+        }
+        Ok(Reply::Done)
     }
 
-    fn stroke(&self, send: impl FnOnce() -> std::result::Result<(), XError>) -> Result<()> {
+    pub(super) fn scale(&self) -> Result<Scale> {
+        Ok(Scale::new(self.display.size()?, self.bounds))
+    }
+
+    fn picture(&self, image: Image, format: Option<Format>) -> Picture {
+        let image = image.shrunk_to(self.bounds);
+        match (format, self.bounds) {
+            (None, Some(_)) => image.encode_for_model(),
+            _ => image.encode(format.unwrap_or(Format::Png)),
+        }
+    }
+
+    fn await_stillness(&self) -> Result<Image> {
+        (self.await_page)();
+        let (begun, mut since, mut last) = (Instant::now(), Instant::now(), self.display.capture()?);
+        while since.elapsed() < STILL && begun.elapsed() < SETTLE_TIMEOUT && (self.check)().is_ok() {
+            std::thread::sleep(CHECK_PERIOD);
+            let next = self.display.capture()?;
+            if next != last {
+                (since, last) = (Instant::now(), next);
+            }
+        }
+        Ok(last)
+    }
+
+    fn zoom(&self, region: [u16; 4]) -> Result<Image> {
+        let whole = self.display.capture()?;
+        let scale = Scale::new(whole.size, self.bounds);
+        let refusal =
+            || format!("{region:?} is not [left, top, right, bottom] within the {} screen", scale.picture);
+        let part =
+            whole.part(scale.region_on_screen(region)).ok_or_else(|| ActionError::Impossible(refusal()))?;
+        Ok(part.scaled_to(part.size.fitted_to(scale.picture)))
+    }
+
+    fn windows(&self) -> Result<Vec<WindowInfo>> {
+        let scale = self.scale()?;
+        let in_picture = |window: WindowInfo| {
+            let [x, y] = scale.to_picture([window.x, window.y]);
+            let [width, height] = scale.size_in_picture([window.width, window.height]);
+            WindowInfo { x, y, width, height, ..window }
+        };
+        Ok(self.display.windows()?.into_iter().map(in_picture).collect())
+    }
+
+    pub(super) fn stroke(&self, send: impl FnOnce() -> std::result::Result<(), XError>) -> Result<()> {
         (self.check)()?;
         Ok(send()?)
     }
@@ -99,35 +158,36 @@ impl Action<'_> {
         Ok(())
     }
 
-    fn on_screen(&self, point @ [x, y]: Point) -> Result<Point> {
-        let size = self.display.size()?;
-        let fits =
-            |position: i16, length: u16| u16::try_from(position).is_ok_and(|position| position < length);
-        if fits(x, size.width) && fits(y, size.height) {
-            return Ok(point);
+    pub(crate) fn press_chords(&self, chords: &[Chord], repeat: usize) -> Result<()> {
+        let keymap = self.display.keymap()?;
+        let strokes: std::result::Result<Vec<_>, _> =
+            chords.iter().map(|chord| keymap.keycodes(chord)).collect();
+        strokes?
+            .iter()
+            .cycle()
+            .take(chords.len().saturating_mul(repeat))
+            .try_for_each(|keys| self.press(keys))
+    }
+
+    pub(super) fn while_holding<T>(&self, chord: &Chord, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let keys = self.display.keymap()?.keycodes(chord)?;
+        self.stroke(|| self.display.set_keys(&keys, true))?;
+        let outcome = work();
+        // The keys come up whoever holds the lease by now.
+        self.display.set_keys(&keys, false)?;
+        outcome
+    }
+
+    fn type_text(&self, text: &Text) -> Result<()> {
+        let (mut typist, mut typed) = (Typist::new(self.display, &text.characters().collect::<String>())?, 0);
+        while let Some(keys) = typist.next_stroke()? {
+            match self.press(&keys) {
+                Err(ActionError::OutOfTime) => return Err(ActionError::PartlyTyped(typed)),
+                other => other?,
+            }
+            typed += 1;
         }
-        Err(ActionError::Impossible(format!("{point:?} is outside the {size} screen")))
-    }
-
-    fn move_to(&self, point: Point) -> Result<()> {
-        let point = self.on_screen(point)?;
-        self.stroke(|| self.display.move_pointer(point))
-    }
-
-    fn drag(&self, from: Option<Point>, to: Point) -> Result<()> {
-        let (from, to) = (from.map_or_else(|| self.display.pointer(), Ok)?, self.on_screen(to)?);
-        self.move_to(from)?;
-        self.stroke(|| self.display.set_button(Button::Left, true))?;
-        let moved = (1..=DRAG_STEPS).try_for_each(|step| {
-            std::thread::sleep(DRAG_GAP);
-            let between = |axis: usize| {
-                i32::from(from[axis]) + (i32::from(to[axis]) - i32::from(from[axis])) * step / DRAG_STEPS
-            };
-            self.move_to([0, 1].map(|axis| i16::try_from(between(axis)).unwrap_or(to[axis])))
-        });
-        // The button comes up whoever holds the lease by now.
-        self.display.set_button(Button::Left, false)?;
-        moved
+        Ok(())
     }
 
     fn focus(&self, id: u32) -> Result<()> {

@@ -11,7 +11,7 @@ use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder};
 
 use super::{Display, XError};
 use crate::hermes::Geometry;
-use crate::protocol::{Format, Picture};
+use crate::protocol::{Format, Picture, Scale};
 
 const BYTES_PER_PIXEL: usize = 4;
 
@@ -23,6 +23,10 @@ const THUMBNAIL_BOUNDS: Geometry = Geometry { width: 960, height: 600 };
 const THUMBNAIL_QUALITY: u8 = 72;
 const JPEG_QUALITY: u8 = 90;
 
+/// Under 1 MB as Base64, which is where some clients draw the line.
+const MAX_BYTES_FOR_MODEL: usize = 740_000;
+
+#[derive(PartialEq, Eq)]
 pub(crate) struct Image {
     /// Neither side is zero.
     pub(crate) size: Geometry,
@@ -93,6 +97,10 @@ impl Display {
 }
 
 impl Image {
+    pub(crate) fn pixels(&self) -> &[u8] {
+        &self.pixels
+    }
+
     pub(super) fn encode(&self, format: Format) -> Picture {
         let bytes = match format {
             Format::Png => self.png(),
@@ -102,23 +110,29 @@ impl Image {
     }
 
     /// A JPEG of the size and quality in Hermes's contract.
-    pub(super) fn thumbnail(self) -> Picture {
-        let fits = self.size.width <= THUMBNAIL_BOUNDS.width && self.size.height <= THUMBNAIL_BOUNDS.height;
-        let small = if fits { self } else { self.scaled_to(THUMBNAIL_BOUNDS) };
+    pub(crate) fn thumbnail(self) -> Picture {
+        let small = self.shrunk_to(Some(THUMBNAIL_BOUNDS));
         Picture { format: Format::Jpeg, size: small.size, bytes: small.jpeg(THUMBNAIL_QUALITY) }
     }
 
-    /// The largest picture of the same shape that fits within `bounds`.
-    pub(crate) fn scaled_to(&self, bounds: Geometry) -> Self {
+    /// A PNG if that is small enough, as it is for text, and else the best JPEG that is.
+    pub(super) fn encode_for_model(&self) -> Picture {
+        let mut picture = self.encode(Format::Png);
+        for quality in [85, 70, 50, 25, 5] {
+            if picture.bytes.len() > MAX_BYTES_FOR_MODEL {
+                picture = Picture { format: Format::Jpeg, size: self.size, bytes: self.jpeg(quality) };
+            }
+        }
+        picture
+    }
+
+    pub(super) fn shrunk_to(self, bounds: Option<Geometry>) -> Self {
+        let size = Scale::new(self.size, bounds).picture;
+        if size == self.size { self } else { self.scaled_to(size) }
+    }
+
+    pub(super) fn scaled_to(&self, size: Geometry) -> Self {
         let Geometry { width, height } = self.size;
-        let fit = |length: u16, bound: u16, (to, from): (u16, u16)| {
-            let scaled = u32::from(length) * u32::from(to) / u32::from(from);
-            u16::try_from(scaled).unwrap_or(bound).clamp(1, bound)
-        };
-        let size = Geometry {
-            width: fit(width, bounds.width, (bounds.height, height)),
-            height: fit(height, bounds.height, (bounds.width, width)),
-        };
         let source = ImageRef::new(width.into(), height.into(), &self.pixels, PixelType::U8x4);
         let mut target = images::Image::new(size.width.into(), size.height.into(), PixelType::U8x4);
         let options =

@@ -18,6 +18,10 @@ impl Display {
         self.release_everything()?;
         self.unlock_caps()?;
         self.empty_spare_keys()?;
+        self.empty_selections()
+    }
+
+    pub(crate) fn empty_selections(&self) -> Result<(), XError> {
         for selection in [self.atoms.CLIPBOARD, AtomEnum::PRIMARY.into(), AtomEnum::SECONDARY.into()] {
             self.x.set_selection_owner(NONE, selection, CURRENT_TIME)?;
         }

@@ -1,8 +1,10 @@
 //! The pointer and the keyboard, driven through XTEST. Each call returns once X has the events.
 
+use std::time::{Duration, Instant};
+
 use x11rb::protocol::xproto::{
     BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ConnectionExt as _, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
-    Keycode, MOTION_NOTIFY_EVENT,
+    KeyButMask, Keycode, MOTION_NOTIFY_EVENT,
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::wrapper::ConnectionExt as _;
@@ -10,6 +12,9 @@ use x11rb::{CURRENT_TIME, NONE};
 
 use super::{Display, XError};
 use crate::protocol::{Button, Point};
+
+/// How long the window manager may keep a click.
+const THAW_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Display {
     pub(crate) fn pointer(&self) -> Result<Point, XError> {
@@ -27,6 +32,35 @@ impl Display {
         Ok(self.x.sync()?)
     }
 
+    pub(super) fn is_button_down(&self) -> Result<bool, XError> {
+        let buttons = KeyButMask::BUTTON1
+            | KeyButMask::BUTTON2
+            | KeyButMask::BUTTON3
+            | KeyButMask::BUTTON4
+            | KeyButMask::BUTTON5;
+        Ok(self.x.query_pointer(self.root)?.reply()?.mask.intersects(buttons))
+    }
+
+    /// The window manager freezes the pointer at a click that moves the focus, and keys would overtake that click. X
+    /// tells of no thaw, but the button counts as down until then.
+    pub(super) fn await_pointer(&self) -> Result<(), XError> {
+        let deadline = Instant::now() + THAW_TIMEOUT;
+        while self.is_button_down()? && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
+    }
+
+    /// Presses keys in order, or lets go of them in reverse.
+    pub(super) fn set_keys(&self, keys: &[Keycode], down: bool) -> Result<(), XError> {
+        if down {
+            keys.iter().try_for_each(|key| self.fake(KEY_PRESS_EVENT, *key))?;
+        } else {
+            keys.iter().rev().try_for_each(|key| self.fake(KEY_RELEASE_EVENT, *key))?;
+        }
+        Ok(self.x.sync()?)
+    }
+
     /// Holds keys down in order, clicks a button if there are `clicks`, and lets go in reverse.
     /// It all goes to X in one write, so nothing is left down even if we are killed.
     pub(crate) fn press(&self, keys: &[Keycode], clicks: Option<(Button, u8)>) -> Result<(), XError> {
@@ -37,8 +71,7 @@ impl Display {
             self.fake(BUTTON_PRESS_EVENT, button)?;
             self.fake(BUTTON_RELEASE_EVENT, button)?;
         }
-        keys.iter().rev().try_for_each(|key| self.fake(KEY_RELEASE_EVENT, *key))?;
-        Ok(self.x.sync()?)
+        self.set_keys(keys, false)
     }
 
     fn fake(&self, event: u8, detail: u8) -> Result<(), XError> {

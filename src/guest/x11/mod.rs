@@ -3,11 +3,17 @@
 mod action;
 mod capture;
 mod clean_up;
+mod clipboard;
 pub(crate) mod gate;
 mod input;
 mod keys;
+mod layout;
+mod mouse;
 mod ping;
+mod probe;
 mod ready;
+mod recipient;
+mod resize;
 mod spare;
 mod stream;
 mod typing;
@@ -20,7 +26,8 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::rust_connection::RustConnection;
 use x11rb::wrapper::ConnectionExt as _;
 
-pub(crate) use self::action::ActionError;
+pub(crate) use self::action::{Action, ActionError};
+pub(crate) use self::probe::Probe;
 use self::stream::TimedStream;
 use super::{DisplayNumber, Published, xauthority};
 use crate::state::ControlDir;
@@ -52,16 +59,32 @@ impl From<ReplyError> for XError {
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
         CLIPBOARD,
+        INCR,
+        TIMESTAMP,
+        UTF8_STRING,
         WM_PROTOCOLS,
+        WM_WINDOW_ROLE,
+        _BOTSCREEN_LAYOUT,
         _XSETTINGS_S0,
         _NET_ACTIVE_WINDOW,
         _NET_WM_NAME,
         _NET_WM_PING,
+        _NET_WM_STATE,
+        _NET_WM_STATE_FULLSCREEN,
+        _NET_WM_STATE_MAXIMIZED_HORZ,
+        _NET_WM_STATE_MAXIMIZED_VERT,
+        _NET_WM_STATE_MODAL,
+        _NET_MOVERESIZE_WINDOW,
         _NET_CLIENT_LIST,
+        _NET_CLIENT_LIST_STACKING,
         _NET_SUPPORTING_WM_CHECK,
         _NET_WM_WINDOW_TYPE,
         _NET_WM_WINDOW_TYPE_DESKTOP,
         _NET_WM_WINDOW_TYPE_DOCK,
+        _NET_WM_WINDOW_TYPE_MENU,
+        _NET_WM_WINDOW_TYPE_POPUP_MENU,
+        _NET_WM_WINDOW_TYPE_DROPDOWN_MENU,
+        _NET_WM_WINDOW_TYPE_COMBO,
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use x11rb::protocol::xproto::{Atom, ConnectionExt as _, EventMask, MapState, Window};
+use x11rb::protocol::xproto::{
+    Atom, ChangeWindowAttributesAux, ConnectionExt as _, EventMask, MapState, Window,
+};
 
 use super::{Display, XError, unless_gone};
 use crate::guest::xfce;
@@ -11,8 +13,18 @@ use crate::state::DesktopDir;
 /// A person may have put a panel on a monitor that does not exist, so only the first is waited for in full.
 const OTHER_PANELS_LIMIT: Duration = Duration::from_secs(5);
 
+const BACKDROP: u32 = 0x0026_2e46;
+
 impl Display {
-    /// Returns once the settings daemon and the window manager are at work, and the backdrop and the
+    pub(crate) fn paint_backdrop(&self) -> Result<(), XError> {
+        self.x.change_window_attributes(
+            self.root,
+            &ChangeWindowAttributesAux::new().background_pixel(BACKDROP),
+        )?;
+        Ok(self.x.clear_area(false, self.root, 0, 0, 0, 0)?.check()?)
+    }
+
+    /// Returns once the settings daemon and the window manager are at work, and the
     /// panels are on the screen. The keeper sets the time limit.
     pub(crate) fn await_desktop(&self, desktop: &DesktopDir) -> Result<(), XError> {
         self.x.stream().timeout.set(None);
@@ -31,8 +43,7 @@ impl Display {
 
     fn is_usable(&self) -> Result<bool, XError> {
         let atoms = &self.atoms;
-        Ok(!self.shown(atoms._NET_WM_WINDOW_TYPE_DESKTOP)?.is_empty()
-            && !self.shown(atoms._NET_WM_WINDOW_TYPE_DOCK)?.is_empty()
+        Ok(!self.shown(atoms._NET_WM_WINDOW_TYPE_DOCK)?.is_empty()
             && !self.numbers(self.root, atoms._NET_SUPPORTING_WM_CHECK)?.is_empty()
             && self.x.get_selection_owner(atoms._XSETTINGS_S0)?.reply()?.owner != x11rb::NONE)
     }

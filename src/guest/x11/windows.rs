@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use x11rb::CURRENT_TIME;
 use x11rb::protocol::xproto::{
     Atom, AtomEnum, ClientMessageEvent, ConnectionExt as _, EventMask, InputFocus, Window,
@@ -9,7 +10,19 @@ use x11rb::protocol::xproto::{
 
 use super::gate::Report;
 use super::{Display, XError, unless_gone};
-use crate::protocol::WindowInfo;
+use crate::protocol::{Area, WindowInfo};
+
+/// A request from a pager is granted. One from an application may only make the window blink.
+pub(super) const FROM_PAGER: u32 = 2;
+
+/// On the screen, without the window manager's frame.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Bounds {
+    pub(super) x: i16,
+    pub(super) y: i16,
+    pub(super) width: u16,
+    pub(super) height: u16,
+}
 
 impl Display {
     /// Oldest first, without the panels and the backdrop.
@@ -23,23 +36,20 @@ impl Display {
             {
                 continue;
             }
-            let size = unless_gone(self.x.get_geometry(id)?.reply())?;
-            let corner = unless_gone(self.x.translate_coordinates(id, self.root, 0, 0)?.reply())?;
-            let Some((size, corner)) = size.zip(corner) else { continue };
-            let titles = [self.text(id, atoms._NET_WM_NAME)?, self.text(id, AtomEnum::WM_NAME.into())?];
+            let Some(Bounds { x, y, width, height }) = self.bounds(id)? else { continue };
             windows.push(WindowInfo {
                 id,
-                title: titles.into_iter().find(|title| !title.is_empty()).unwrap_or_default(),
+                title: self.title(id)?,
                 program: self
                     .text(id, AtomEnum::WM_CLASS.into())?
                     .split('\0')
                     .nth(1)
                     .unwrap_or_default()
                     .to_owned(),
-                x: corner.dst_x,
-                y: corner.dst_y,
-                width: size.width,
-                height: size.height,
+                x,
+                y,
+                width,
+                height,
                 focused: active == Some(id),
             });
         }
@@ -48,14 +58,42 @@ impl Display {
 
     /// Asks the window manager to restore, raise and focus a window.
     pub(crate) fn request_focus(&self, window: Window) -> Result<(), XError> {
-        /// A request from a pager is granted. One from an application may only make the window blink.
-        const FROM_PAGER: u32 = 2;
-        let request = ClientMessageEvent::new(
-            32,
-            window,
-            self.atoms._NET_ACTIVE_WINDOW,
-            [FROM_PAGER, CURRENT_TIME, 0, 0, 0],
-        );
+        self.tell_window_manager(window, self.atoms._NET_ACTIVE_WINDOW, [FROM_PAGER, CURRENT_TIME, 0, 0, 0])
+    }
+
+    /// `None` if the window has gone.
+    pub(super) fn bounds(&self, window: Window) -> Result<Option<Bounds>, XError> {
+        let size = unless_gone(self.x.get_geometry(window)?.reply())?;
+        let corner = unless_gone(self.x.translate_coordinates(window, self.root, 0, 0)?.reply())?;
+        Ok(size.zip(corner).map(|(size, corner)| Bounds {
+            x: corner.dst_x,
+            y: corner.dst_y,
+            width: size.width,
+            height: size.height,
+        }))
+    }
+
+    /// Where the browser's window is, if it has the focus.
+    pub(crate) fn active_browser(&self) -> Result<Option<Area>, XError> {
+        let bounds = match self.active_window()? {
+            Some(window) if self.is_browser(window)? => self.bounds(window)?,
+            _ => None,
+        };
+        Ok(bounds.map(|Bounds { x, y, width, height }| Area {
+            x: x.into(),
+            y: y.into(),
+            width: width.into(),
+            height: height.into(),
+        }))
+    }
+
+    pub(super) fn tell_window_manager(
+        &self,
+        window: Window,
+        kind: Atom,
+        data: [u32; 5],
+    ) -> Result<(), XError> {
+        let request = ClientMessageEvent::new(32, window, kind, data);
         let to_manager = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
         Ok(self.x.send_event(false, self.root, to_manager, request)?.check()?)
     }
@@ -82,7 +120,12 @@ impl Display {
             .filter(|window| *window != x11rb::NONE))
     }
 
-    fn text(&self, window: Window, property: Atom) -> Result<String, XError> {
+    pub(super) fn title(&self, window: Window) -> Result<String, XError> {
+        let title = self.text(window, self.atoms._NET_WM_NAME)?;
+        if title.is_empty() { self.text(window, AtomEnum::WM_NAME.into()) } else { Ok(title) }
+    }
+
+    pub(super) fn text(&self, window: Window, property: Atom) -> Result<String, XError> {
         let reply =
             unless_gone(self.x.get_property(false, window, property, AtomEnum::ANY, 0, 256)?.reply())?;
         Ok(reply.map(|reply| String::from_utf8_lossy(&reply.value).into_owned()).unwrap_or_default())

@@ -1,13 +1,16 @@
 //! The first settings of an Xfce desktop. Each file is written only if it is absent, so what a
 //! person changes stays changed.
 
+mod backdrop;
 mod dock;
 mod window_manager;
 
+use std::os::unix::fs::FileTypeExt as _;
 use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
+pub(super) use self::backdrop::has_own_backdrop;
 pub(super) use self::dock::{DockBrowser, panel_count};
 use crate::os::{self, Step as _, file};
 
@@ -47,26 +50,27 @@ pub(super) fn seed_theme(config_home: &Path) -> os::Result<()> {
     write_once(&config_home.join("gtk-3.0/settings.ini"), include_str!("seed/settings.ini"))
 }
 
-/// The bot can write there, and a link in place of a folder would have us write wherever it leads.
-pub(super) fn refuse_links(config_home: &Path) -> os::Result<()> {
+/// The bot can write there. A link in place of a folder would have us write wherever it leads, so it is refused. A FIFO in
+/// place of a file would stall the desktop's start, so it is removed.
+pub(super) fn check_folder(config_home: &Path) -> os::Result<()> {
     let seeded = ["xfce4", "gtk-3.0", ".local-share/applications", ".local-share/icons"]
         .map(|folder| config_home.join(folder));
     let is_on_the_way = |entry: &DirEntry| {
         seeded.iter().any(|folder| folder.starts_with(entry.path()) || entry.path().starts_with(folder))
     };
-    let mut entries =
-        WalkDir::new(config_home).min_depth(1).into_iter().filter_entry(is_on_the_way).flatten();
-    match entries.find(|entry| {
-        entry.path_is_symlink()
-            && entry.path().is_dir()
-            && !entry.path().canonicalize().is_ok_and(|real| real.starts_with(config_home))
-    }) {
-        Some(link) => {
-            Err(std::io::Error::other("it is a link that leads out of the bot's folder; remove it"))
-                .step("use", link.path())
+    for entry in WalkDir::new(config_home).min_depth(1).into_iter().filter_entry(is_on_the_way).flatten() {
+        let (path, Ok(target)) = (entry.path(), entry.path().metadata()) else { continue };
+        if target.file_type().is_fifo() {
+            file::remove(path);
+        } else if entry.path_is_symlink()
+            && target.is_dir()
+            && !path.canonicalize().is_ok_and(|real| real.starts_with(config_home))
+        {
+            let cause = "it is a link that leads out of the bot's folder; remove it";
+            return Err(std::io::Error::other(cause)).step("use", path);
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 fn write_once(path: &Path, content: &str) -> os::Result<()> {

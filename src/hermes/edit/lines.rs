@@ -2,9 +2,14 @@
 
 use std::ops::Range;
 
+use indexmap::IndexMap;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::hermes::yaml::{self, depth};
+
+/// What is deeper in JSON stays on one line.
+const MAX_INDENT: usize = 12;
 
 /// How a file lays out its blocks.
 #[derive(Clone, Copy)]
@@ -104,4 +109,26 @@ pub(super) fn trailing_comment(line: &str) -> &str {
         line.match_indices('#').map(|(start, _)| start).filter(|start| line[..*start].ends_with([' ', '\t']));
     let start = starts.find(|start| yaml::parse(&line[..*start]).is_ok());
     start.map_or("", |start| &line[line[..start].trim_end().len()..])
+}
+
+/// A JSON object as an indented block, which is how Hermes too would save it. `None` for any other text, or an empty object.
+pub(super) fn of_json(text: &str, indent: usize, newline: &str) -> Option<Vec<String>> {
+    let members: IndexMap<String, &RawValue> =
+        serde_json::from_str(text).ok().filter(|_| indent < MAX_INDENT)?;
+    let entry = |(key, value): (&String, &&RawValue)| {
+        // A short word may be one that YAML reads as a switch or as null.
+        let is_plain = key.starts_with(|first: char| first.is_ascii_alphabetic())
+            && key.len() > 5
+            && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        let heading = format!(
+            "{:indent$}{}:",
+            "",
+            if is_plain { key.clone() } else { Value::from(key.as_str()).to_string() }
+        );
+        Some(match of_json(value.get(), indent + 2, newline) {
+            Some(block) => [vec![heading + newline], block].concat(),
+            None => vec![format!("{heading} {}{newline}", serde_json::from_str::<Value>(value.get()).ok()?)],
+        })
+    };
+    Some(members.iter().map(entry).collect::<Option<Vec<_>>>()?.concat()).filter(|lines| !lines.is_empty())
 }

@@ -76,7 +76,8 @@ impl ConfigFile {
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
         let ended =
             |line: &str| if line.ends_with('\n') { line.to_owned() } else { format!("{line}{newline}") };
-        let lines = text.split_inclusive('\n').map(ended).collect();
+        let lines = lines::of_json(text, 0, newline)
+            .unwrap_or_else(|| text.split_inclusive('\n').map(ended).collect());
         Ok(Self { path, bom, newline, lines, ends_in_mid_line: !text.is_empty() && !text.ends_with('\n') })
     }
 

@@ -94,14 +94,16 @@ impl Worker {
         let mut output = BufReader::new(child.stdout.take().expect("stdout was piped"));
         let ((questions, asked), (answered, replies)) = (mpsc::channel::<String>(), mpsc::channel());
         // On a thread, so that the time limit covers a worker that does not even read.
-        std::thread::spawn(move || {
-            asked.into_iter().try_for_each(|question| {
-                writeln!(input, "{question}").ok()?;
-                let mut reply = String::new();
-                output.by_ref().take(MAX_REPLY).read_line(&mut reply).ok()?;
-                reply.ends_with('\n').then(|| answered.send(reply).ok())?
+        std::thread::Builder::new()
+            .spawn(move || {
+                asked.into_iter().try_for_each(|question| {
+                    writeln!(input, "{question}").ok()?;
+                    let mut reply = String::new();
+                    output.by_ref().take(MAX_REPLY).read_line(&mut reply).ok()?;
+                    reply.ends_with('\n').then(|| answered.send(reply).ok())?
+                })
             })
-        });
+            .step("start", "a thread")?;
         Ok(Self { child, questions: Some(questions), replies })
     }
 
@@ -129,7 +131,7 @@ impl Worker {
 
     /// The group's id cannot have been reused, since its leader has not been waited for.
     fn kill(&self) {
-        process::signal_group(&self.child, Signal::KILL);
+        process::signal_group(self.child.id(), Signal::KILL);
     }
 }
 

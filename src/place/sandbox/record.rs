@@ -11,7 +11,7 @@ use crate::guest::lifecycle;
 use crate::hermes::Profile;
 use crate::os::{self, file};
 use crate::place::{PlaceError, Progress};
-use crate::state::{ControlDir, Marker};
+use crate::state::{ControlDir, Marker, names};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct SandboxRecord {
@@ -19,6 +19,8 @@ pub(crate) struct SandboxRecord {
     pub(crate) sandbox: Sandbox,
     /// The screen's name in the sandbox, which it keeps if the profile is renamed.
     pub(crate) profile: String,
+    /// The name under which its logins are kept there, if that is another.
+    storage: Option<String>,
     /// Tells this profile from one of the same name in another home, or on another machine.
     tenant: String,
     /// The state folder in which this was written.
@@ -32,6 +34,7 @@ impl SandboxRecord {
         Self {
             sandbox,
             tenant,
+            storage: Some(names::in_sandbox(profile)),
             profile: profile.name().to_owned(),
             folder: ControlDir::of(profile).path().to_owned(),
         }
@@ -60,9 +63,20 @@ impl SandboxRecord {
         state: &ControlDir,
         progress: Progress<'_>,
     ) -> Result<Channel, PlaceError> {
+        let arguments = ["internal", "remote", "--", &self.profile, &self.tenant, self.storage()];
+        self.sandbox.run_ourselves(state, &arguments, progress).await
+    }
+
+    /// Removes the bot's logins and files from the sandbox. Its screen must have stopped.
+    pub(crate) async fn erase_storage(&self, state: &ControlDir) -> Result<(), PlaceError> {
         self.sandbox
-            .run_ourselves(state, &["internal", "remote", "--", &self.profile, &self.tenant], progress)
+            .run_ourselves(state, &["internal", "erase", "--", self.storage()], &|_| ())
             .await
+            .map(drop)
+    }
+
+    fn storage(&self) -> &str {
+        self.storage.as_ref().unwrap_or(&self.profile)
     }
 
     pub(crate) fn load(state: &ControlDir) -> Option<Self> {

@@ -28,7 +28,7 @@ pub(in crate::place) fn relay_streams(
 ) -> Result<u8> {
     let (call, (taken, may_send)) = (Arc::new(call), mpsc::sync_channel(1));
     let sender = Arc::clone(&call);
-    std::thread::spawn(move || send_stdin(&sender, &may_send));
+    std::thread::Builder::new().spawn(move || send_stdin(&sender, &may_send)).step("start", "a thread")?;
     loop {
         match call.reply(None).map_err(&explain)? {
             (Reply::Output { is_stderr }, bytes) => {
@@ -95,7 +95,7 @@ pub(super) fn run(
         }
         if ready[1] {
             let Ok(((), bytes)) = client.receive(None) else {
-                process::signal_group(&child, Signal::TERM);
+                process::signal_group(child.id(), Signal::TERM);
                 break;
             };
             input.send(bytes).ok();

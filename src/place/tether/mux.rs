@@ -61,6 +61,7 @@ pub(super) async fn drive(
     let reader = InspectReader::new(reader, |_: &[u8]| *lock(&last_heard) = Instant::now());
     let mut config = yamux::Config::default();
     config.set_max_num_streams(MAX_STREAMS).set_max_connection_receive_window(Some(MAX_BUFFERED));
+    config.set_split_send_size(CHUNK);
     let mode = if matches!(role, Role::Local(_)) { yamux::Mode::Client } else { yamux::Mode::Server };
     let channel = tokio::io::join(reader, BufWriter::with_capacity(CHUNK, writer)).compat();
     let mut connection = yamux::Connection::new(channel, config, mode);

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::guest::State;
+use crate::guest::health::Component;
 use crate::guest::keeper::Stop;
+use crate::lease::Term;
 use crate::state::history::Entry;
 
 /// The first byte of a stream.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// The lease's term goes in, and a [`Report`] comes back once it counts there.
+    /// A [`Heartbeat`] goes in, and a [`Report`] comes back once its term counts there.
     Heartbeat,
     /// A call that the remote end answers.
     Control,
@@ -32,11 +34,19 @@ impl Purpose {
     }
 }
 
+/// What a sandbox has to know of the host's control files.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Heartbeat {
+    pub(super) term: Term,
+    pub(super) has_open_help: bool,
+}
+
 /// The screen, as seen from inside its sandbox.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Report {
     pub(super) state: State,
     pub(super) stop: Option<Stop>,
+    pub(super) hung: Option<Component>,
     pub(super) folder: String,
     /// What it has published, while it runs.
     pub(super) variables: BTreeMap<String, String>,

@@ -7,7 +7,7 @@ use crate::os::file;
 
 const APT_DESKTOP: &str = "tigervnc-standalone-server xfce4-panel xfwm4 xfdesktop4 xfce4-settings xfce4-terminal \
     dbus-x11 x11-xserver-utils x11-utils x11-xkb-utils xauth fonts-dejavu-core bubblewrap";
-const DNF_DESKTOP: &str = "tigervnc-x11-server xfce4-panel xfwm4 xfdesktop xfce4-settings xfce4-terminal \
+const DNF_DESKTOP: &str = "/usr/bin/Xvnc xfce4-panel xfwm4 xfdesktop xfce4-settings xfce4-terminal \
     dbus-daemon xsetroot xset xdpyinfo xprop xorg-x11-xauth setxkbmap dejavu-sans-fonts bubblewrap";
 const PACMAN_DESKTOP: &str = "tigervnc xfce4-panel xfwm4 xfdesktop xfce4-settings xfce4-terminal dbus \
     xorg-xsetroot xorg-xset xorg-xdpyinfo xorg-xprop xorg-xauth xorg-setxkbmap ttf-dejavu bubblewrap";
@@ -65,6 +65,23 @@ impl Distribution {
                 "There is no apt-get, dnf or pacman here. Install TigerVNC's server, D-Bus, and Xfce's panel, \
                  window manager, desktop, settings and terminal with this system's package manager.",
             )],
+        }
+    }
+
+    /// Fonts for Chinese, Japanese, Korean and emoji, and GTK's loader for icons in SVG.
+    pub(super) fn glyphs(self) -> Source {
+        match self {
+            Self::Debian | Self::Ubuntu => {
+                Source::Packages("fonts-noto-cjk fonts-noto-color-emoji librsvg2-common")
+            }
+            Self::Enterprise => {
+                Source::Packages("google-noto-sans-cjk*fonts google-noto*emoji*fonts librsvg2")
+            }
+            Self::Fedora => {
+                Source::Packages("google-noto-sans-cjk-fonts google-noto-color-emoji-fonts librsvg2")
+            }
+            Self::Arch => Source::Packages("noto-fonts-cjk noto-fonts-emoji librsvg"),
+            Self::Other => Source::Advice("Install the Noto fonts for CJK and emoji, and librsvg."),
         }
     }
 

@@ -4,6 +4,7 @@ mod distribution;
 mod installer;
 
 use std::path::Path;
+use std::process::Command;
 
 use serde::Serialize;
 
@@ -16,7 +17,7 @@ use crate::place;
 /// What this machine lacks, and how to get it.
 #[derive(Debug, Serialize)]
 pub(crate) struct Needs {
-    /// Programs by their file names, then "Chromium" and "noVNC".
+    /// Programs by their file names, then fonts, "Chromium" and "noVNC".
     pub(crate) missing: Vec<&'static str>,
     /// Installs all that the distribution has packages for.
     pub(crate) command: Option<String>,
@@ -40,6 +41,10 @@ impl Needs {
         let mut sources = Vec::new();
         if !missing.is_empty() {
             sources.extend(distribution.desktop());
+            sources.push(distribution.glyphs());
+        } else if place::is_for_host(profile) && lacks_fonts() {
+            missing.push("fonts for CJK and emoji");
+            sources.push(distribution.glyphs());
         }
         if lacks_browser {
             missing.push("Chromium");
@@ -69,4 +74,15 @@ impl Needs {
         let shown: Vec<_> = steps.iter().map(|step| format!("{sudo}{step}")).collect();
         Self { missing, command: (!steps.is_empty()).then(|| shown.join(" && ")), advice, steps }
     }
+}
+
+/// False if there is no way to tell.
+fn lacks_fonts() -> bool {
+    let lacks = |language| {
+        Command::new("fc-list")
+            .args(["--quiet", language])
+            .status()
+            .is_ok_and(|status| status.code() == Some(1))
+    };
+    [":lang=zh-cn", ":lang=und-zsye"].into_iter().any(lacks)
 }

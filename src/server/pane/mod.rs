@@ -1,5 +1,7 @@
 //! Serves the pane: its own files from the binary, and noVNC's scripts from where they are installed.
 
+mod export;
+
 use std::sync::Arc;
 
 use axum::Router;
@@ -9,11 +11,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use tower_http::services::ServeDir;
 
+pub(crate) use self::export::export_timeline;
 use super::{App, Settings};
 use crate::screen::novnc;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
-    connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
+    connect-src 'self'; frame-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'";
 
 /// The files that only the type checker reads are in there too, and harmless.
 #[derive(rust_embed::Embed)]
@@ -37,8 +40,9 @@ pub(super) fn router(settings: &Settings) -> Router<Arc<App>> {
 
 fn file(path: &str) -> Response {
     let Some(file) = Files::get(path) else { return StatusCode::NOT_FOUND.into_response() };
-    ([(header::CONTENT_TYPE, format!("{}; charset=utf-8", file.metadata.mimetype()))], file.data)
-        .into_response()
+    let kind = file.metadata.mimetype();
+    let charset = if kind == "image/png" { "" } else { "; charset=utf-8" };
+    ([(header::CONTENT_TYPE, format!("{kind}{charset}"))], file.data).into_response()
 }
 
 /// Only the library's scripts are served, not noVNC's own pages or whatever else is in its folder.

@@ -25,6 +25,8 @@ pub(super) struct Caller {
     pub(super) app: Arc<App>,
     /// Set if the client has come through a link, and not with the token. [`super::scope`] applies it.
     pub(super) link: Option<ShareLink>,
+    /// The id of the remembered device that the client is, if it is one.
+    pub(super) device: Option<String>,
     /// Fair, so that a connection's lease calls take effect in the order sent.
     pub(super) lease_turn: tokio::sync::Mutex<()>,
     /// The same for its text and keys.
@@ -55,10 +57,16 @@ impl Turns {
 }
 
 impl Caller {
-    pub(super) fn new(app: Arc<App>, link: Option<ShareLink>, outbox: mpsc::Sender<Utf8Bytes>) -> Self {
+    pub(super) fn new(
+        app: Arc<App>,
+        link: Option<ShareLink>,
+        device: Option<String>,
+        outbox: mpsc::Sender<Utf8Bytes>,
+    ) -> Self {
         Self {
             app,
             link,
+            device,
             lease_turn: tokio::sync::Mutex::new(()),
             input_turn: tokio::sync::Mutex::new(()),
             admissions: Turns::default(),
@@ -72,6 +80,10 @@ impl Caller {
 
     pub(super) fn owns(&self, viewer: &ViewerId) -> bool {
         lock(&self.viewers).contains(viewer)
+    }
+
+    pub(super) fn viewers(&self) -> Vec<ViewerId> {
+        lock(&self.viewers).iter().cloned().collect()
     }
 
     /// The offered id if it is this connection's or the holder's, else a new one. Only the holder

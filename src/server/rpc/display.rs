@@ -11,7 +11,7 @@ use super::caller::Caller;
 use super::methods::NoParams;
 use super::wire::Fault;
 use crate::guest::CallError;
-use crate::lease::{Lease, ViewerId};
+use crate::lease::{Holder, Lease, ViewerId};
 use crate::os::lock;
 use crate::protocol::{Actor, Refusal, Reply, Request};
 use crate::screen::{Error, Screen, Status};
@@ -27,7 +27,17 @@ pub(super) async fn status(_: &Caller, events: &ScreenEvents, _: NoParams) -> Re
 
 pub(super) async fn start(_: &Caller, events: &Arc<ScreenEvents>, _: NoParams) -> Result<Status, Fault> {
     let progress = events.progress();
-    Ok(events.run(move |screen| screen.start(&progress).map(|()| screen.status())).await?)
+    let status = events.run(move |screen| screen.start(&progress).map(|()| screen.status())).await?;
+    restore_asked_page(events, &status);
+    Ok(status)
+}
+
+/// The browser may have crashed, or the machine have been restarted, since the bot asked. Nobody waits for this.
+fn restore_asked_page(events: &Arc<ScreenEvents>, status: &Status) {
+    if status.needs_you.is_some() {
+        let events = Arc::clone(events);
+        tokio::spawn(async move { events.run(Screen::restore_asked_page).await });
+    }
 }
 
 #[derive(Deserialize)]
@@ -133,9 +143,16 @@ pub(super) async fn observe(
     if !status.running {
         return Err(Error::NotRunning.into());
     }
+    if caller.link.as_ref().is_none_or(|link| link.role == Role::Control) {
+        restore_asked_page(events, &status);
+    }
     let viewer = caller.admit(ViewerId::claimed(&params.viewer_id), &status.lease);
-    let admission =
-        Admission { events: Arc::clone(events), viewer: viewer.clone(), link: caller.link.clone() };
+    let admission = Admission {
+        events: Arc::clone(events),
+        viewer: viewer.clone(),
+        link: caller.link.clone(),
+        device: caller.device.clone(),
+    };
     let ticket = lock(&caller.app.tickets)
         .issue(admission, caller.link.as_ref(), Instant::now())
         .map_err(Fault::display)?;
@@ -178,29 +195,62 @@ pub(super) async fn acquire(
 pub(super) struct ReleaseParams {
     viewer_id: String,
     force: bool,
-    /// Not in Hermes's contract.
+    /// These two are not in Hermes's contract.
     after_bytes: u64,
+    note: String,
 }
 
 pub(super) async fn release(
     caller: &Caller,
     events: &Arc<ScreenEvents>,
-    ReleaseParams { viewer_id, force, after_bytes }: ReleaseParams,
+    ReleaseParams { viewer_id, force, after_bytes, note }: ReleaseParams,
 ) -> Result<Changed, Fault> {
     let (actor, request) = match ViewerId::claimed(&viewer_id) {
-        None => (Actor::Operator, Request::Release { force }),
+        None => (Actor::Operator, Request::Release { force, note }),
         // A link cannot vouch for an id with `force`, and has no need to.
         Some(viewer)
             if force
                 || caller.owns(&viewer)
                 || caller.link.as_ref().is_some_and(|link| link.has_minted(&viewer)) =>
         {
-            (Actor::Person(viewer), Request::HandBack)
+            (Actor::Person(viewer), Request::HandBack { declines: false, note })
         }
         Some(_) => return Err(Fault::unknown_viewer()),
     };
     events.await_input(after_bytes).await;
     change(caller, events, actor, request).await
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct DeclineParams {
+    note: String,
+    viewer_id: String,
+    after_bytes: u64,
+}
+
+/// From the holder, it hands back too.
+pub(super) async fn decline(
+    caller: &Caller,
+    events: &Arc<ScreenEvents>,
+    DeclineParams { note, viewer_id, after_bytes }: DeclineParams,
+) -> Result<Changed, Fault> {
+    let status = events.run(Screen::status).await;
+    match status.lease.holder {
+        _ if status.needs_you.is_none() => Err(Fault::display("no request for help is open")),
+        Holder::Human(holder)
+            if caller.owns(&holder) || ViewerId::claimed(&viewer_id).as_ref() == Some(&holder) =>
+        {
+            events.await_input(after_bytes).await;
+            change(caller, events, Actor::Person(holder), Request::HandBack { declines: true, note }).await
+        }
+        _ => {
+            let decline = move |screen: &Screen| {
+                screen.call(&Actor::Operator, Request::Decline { note }).map(|_| screen.lease.read())
+            };
+            Ok(Changed { lease: events.run(decline).await? })
+        }
+    }
 }
 
 async fn change(

@@ -1,19 +1,22 @@
 //! One client's own connection to the gateway that we stand in front of. Frames cross it unchanged.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, close_code};
 use futures_util::{SinkExt as _, StreamExt as _};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_tungstenite::tungstenite::{self, Message as Upstream};
 
 use super::caller::Caller;
+use super::methods::ROSTER;
 use super::wire::{self, Envelope, Fault};
 use crate::bridges::chat::{self, gateway::Socket};
-use crate::server::App;
+use crate::os::lock;
 use crate::server::proxy::Mask;
+use crate::server::{App, roster};
 
 pub(super) const GREETING_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -85,7 +88,7 @@ impl Forwarder {
 impl Relay {
     async fn dial(&self) -> chat::Result<(Socket, Mask)> {
         let gateway = self.app.chats.gateways.front().await?;
-        Ok((gateway.dial().await?, Mask::of(&gateway, false)))
+        Ok((gateway.for_all_profiles().dial().await?, Mask::of(&gateway, false)))
     }
 
     async fn run(mut self, mut dialled: Option<(Socket, Mask)>) -> Option<()> {
@@ -101,13 +104,14 @@ impl Relay {
                 Ok(connection) => (dialled, first) = (Some(connection), Some(message)),
                 Err(error) => {
                     let waiting = std::iter::from_fn(|| self.from_client.try_recv().ok());
-                    let replies: Vec<_> = [message]
-                        .into_iter()
-                        .chain(waiting)
-                        .filter_map(|frame| refusal(&frame, &error))
-                        .collect();
-                    for reply in replies {
-                        self.to_client.send(reply).await.ok()?;
+                    for frame in [message].into_iter().chain(waiting).collect::<Vec<_>>() {
+                        let reply = match roster_call(&frame) {
+                            Some(id) => Some(own_roster(&self.app, &id).await),
+                            None => refusal(&frame, &error),
+                        };
+                        if let Some(reply) = reply {
+                            self.to_client.send(reply).await.ok()?;
+                        }
                     }
                 }
             }
@@ -119,10 +123,15 @@ impl Relay {
 
     async fn carry(&mut self, socket: Socket, mask: &Mask, first: Vec<Message>) {
         let (mut sink, mut stream) = socket.split();
+        let roster_calls = Mutex::new(Vec::new());
         let up = async {
             let later = futures_util::stream::poll_fn(|context| self.from_client.poll_recv(context));
-            let mut frames =
-                futures_util::stream::iter(first).chain(later).map(|message| Ok(upstream(message)));
+            let mut frames = futures_util::stream::iter(first).chain(later).map(|message| {
+                let mut open = lock(&roster_calls);
+                let has_room = open.len() < MAX_WAITING;
+                open.extend(roster_call(&message).filter(|_| has_room));
+                Ok(upstream(message))
+            });
             if sink.send_all(&mut frames).await.is_err() {
                 // The other direction learns how the gateway closed.
                 std::future::pending::<()>().await;
@@ -130,9 +139,12 @@ impl Relay {
         };
         let down = async {
             while let Some(Ok(message)) = stream.next().await {
-                if let Some(message) = downstream(message, mask)
-                    && self.to_client.send(message).await.is_err()
-                {
+                let Some(mut message) = downstream(message, mask) else { continue };
+                let unknown = unknown_roster_call(&mut lock(&roster_calls), &message);
+                if let Some(id) = unknown {
+                    message = own_roster(&self.app, &id).await;
+                }
+                if self.to_client.send(message).await.is_err() {
                     // The client's last frames, and its close code, may still be on their way up.
                     std::future::pending::<()>().await;
                 }
@@ -143,6 +155,25 @@ impl Relay {
             () = down => {}
         }
     }
+}
+
+/// The id of a client's call, if that asks for the list of bots.
+fn roster_call(message: &Message) -> Option<Value> {
+    Envelope::of(message)
+        .filter(|call| call.method.as_deref() == Some(ROSTER) && !call.id.is_null())
+        .map(|call| call.id)
+}
+
+/// Strikes off the call that a frame answers, and gives its id if the gateway lacks the method.
+fn unknown_roster_call(open: &mut Vec<Value>, frame: &Message) -> Option<Value> {
+    open.first()?;
+    let reply: Value = serde_json::from_str(frame.to_text().ok()?).ok()?;
+    let id = open.remove(open.iter().position(|id| *id == reply["id"] && reply["method"].is_null())?);
+    (reply["error"]["code"] == -32601).then_some(id)
+}
+
+async fn own_roster(app: &App, id: &Value) -> Message {
+    Message::Text(wire::reply(id, &Ok(json!(roster::read(app).await))))
 }
 
 /// The error that answers a call which cannot be passed on.

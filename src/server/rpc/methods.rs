@@ -10,9 +10,13 @@ use serde_json::{Map, Value};
 use super::caller::Caller;
 use super::scope::Scope;
 use super::wire::{self, Call, Fault};
-use super::{chat, display, dsh, install, pane};
+use super::{chat, devices, display, dsh, files, install, manage, pane, sharing, timeline};
 use crate::server::blocking;
+use crate::server::roster::{self, Roster};
 use crate::server::screen_events::ScreenEvents;
+
+/// In front of a gateway, we answer it only if that cannot.
+pub(super) const ROSTER: &str = "profiles.list";
 
 pub(super) async fn answer(caller: &Caller, Call { id, method, params }: Call) -> Option<Utf8Bytes> {
     let outcome = dispatch(caller, &method, params).await;
@@ -37,6 +41,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
     }
     methods! {
         "gateway.ping" | "client.capabilities" => About, acknowledge;
+        ROSTER => Owner, list_profiles;
         "display.status" => About, display::status;
         "display.thumbnail" => Watch, display::thumbnail;
         "display.observe" => Watch, display::observe;
@@ -50,6 +55,38 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
         "botscreen.input" => Control, pane::input;
         "botscreen.keyboard" => Control, pane::keyboard;
         "botscreen.choose" => Control, pane::choose;
+        "botscreen.fit" => Control, pane::fit;
+        "botscreen.scroll" => Control, pane::scroll;
+        "botscreen.mend" => Control, pane::mend;
+        "botscreen.clipboard" => Control, pane::clipboard;
+        "botscreen.help.decline" => Control, display::decline;
+        "botscreen.files.list" => Control, files::list;
+        "botscreen.files.get" => Control, files::get;
+        "botscreen.files.put" => Control, files::put;
+        "botscreen.files.choose" => Control, files::choose;
+        "botscreen.files.remove" => Owner, files::remove;
+        "botscreen.timeline.read" => Owner, timeline::read;
+        "botscreen.timeline.picture" => Owner, timeline::picture;
+        "botscreen.timeline.clear" => Owner, timeline::clear;
+        "botscreen.bots.create" => Owner, manage::create;
+        "botscreen.bots.rename" => Owner, manage::rename;
+        "botscreen.bots.losses" => Owner, manage::losses;
+        "botscreen.bots.delete" => Owner, manage::delete;
+        "botscreen.settings" => Owner, manage::settings;
+        "botscreen.sites.list" => Owner, manage::sites;
+        "botscreen.sites.signOut" => Owner, manage::sign_out;
+        "botscreen.links.list" => Owner, sharing::links;
+        "botscreen.links.create" => Owner, sharing::create_link;
+        "botscreen.links.revoke" => Owner, sharing::revoke_link;
+        "botscreen.tokens.list" => Owner, sharing::tokens;
+        "botscreen.tokens.create" => Owner, sharing::create_token;
+        "botscreen.tokens.revoke" => Owner, sharing::revoke_token;
+        "botscreen.snippets" => Owner, sharing::snippets;
+        "botscreen.devices.list" => Owner, devices::list;
+        "botscreen.devices.remember" => Owner, devices::remember;
+        "botscreen.devices.pair" => Owner, devices::pair;
+        "botscreen.devices.revoke" => Owner, devices::revoke;
+        "botscreen.notify.test" => Owner, devices::test_notifications;
         "botscreen.markdown" => Owner, pane::markdown;
         "botscreen.placeOnHost" => Owner, pane::place_on_host;
         "botscreen.needs" => Owner, install::needs;
@@ -102,4 +139,8 @@ pub(super) const DONE: Done = Done { ok: true };
 
 fn acknowledge(_: &Caller, _: &ScreenEvents, _: Value) -> std::future::Ready<Result<Done, Fault>> {
     std::future::ready(Ok(DONE))
+}
+
+async fn list_profiles(caller: &Caller, _: &ScreenEvents, _: Value) -> Result<Roster, Fault> {
+    Ok(roster::read(&caller.app).await)
 }

@@ -2,13 +2,18 @@
 
 mod caller;
 mod chat;
+mod devices;
 mod display;
 mod dsh;
+mod files;
 mod forwarder;
 mod install;
+mod manage;
 mod methods;
 mod pane;
 mod scope;
+mod sharing;
+mod timeline;
 pub(super) mod wire;
 
 use std::sync::Arc;
@@ -50,9 +55,10 @@ pub(super) async fn upgrade(
     credential: Credential,
     socket: WebSocketUpgrade,
 ) -> Response {
-    let link = match credential {
-        Credential::Right => None,
-        Credential::Link(link) => Some(*link),
+    let (link, device) = match credential {
+        Credential::Right => (None, None),
+        Credential::Device(id) => (None, Some(id)),
+        Credential::Link(link) => (Some(*link), None),
         Credential::Absent | Credential::Wrong => {
             return (StatusCode::FORBIDDEN, "the token is missing or wrong\n").into_response();
         }
@@ -69,12 +75,12 @@ pub(super) async fn upgrade(
         .max_message_size(max_frame)
         .max_frame_size(max_frame)
         .on_upgrade(|socket| async move {
-            converse(app, link, socket).await;
+            converse(app, link, device, socket).await;
             drop(share);
         })
 }
 
-async fn converse(app: Arc<App>, link: Option<ShareLink>, mut socket: WebSocket) {
+async fn converse(app: Arc<App>, link: Option<ShareLink>, device: Option<String>, mut socket: WebSocket) {
     #[derive(Serialize)]
     struct Greeting {
         skin: serde_json::Map<String, serde_json::Value>,
@@ -90,8 +96,9 @@ async fn converse(app: Arc<App>, link: Option<ShareLink>, mut socket: WebSocket)
     }
     let (outbox, mut outgoing) = mpsc::channel(OUTBOX);
     let max_calls = if link.is_some() { MAX_CALLS_OF_LINK } else { MAX_CALLS };
-    let caller = Caller::new(app, link, outbox);
+    let caller = Caller::new(app, link, device, outbox);
     let mut lapse = std::pin::pin!(caller.lapse());
+    let mut revocation = std::pin::pin!(caller.app.revocation_of_device(caller.device.as_deref()));
     // Calls run side by side, so that a slow start never holds up a heartbeat.
     let mut calls = FuturesUnordered::new();
     let mut pings = ping_timer();
@@ -125,10 +132,8 @@ async fn converse(app: Arc<App>, link: Option<ShareLink>, mut socket: WebSocket)
                 Err(_lagged) => return,
             },
             // Once the calls under way are answered, such as the hand-back that has ended the link.
-            () = &mut lapse, if calls.is_empty() => {
-                let frame = CloseFrame { code: access::LINK_LAPSED, reason: access::LINK_LAPSED_REASON.into() };
-                return drop(socket.send(Message::Close(Some(frame))).await);
-            }
+            () = &mut lapse, if calls.is_empty() => break,
+            () = &mut revocation => break,
             _ = pings.tick() => Some(Message::Ping(bytes::Bytes::new())),
             message = socket.recv(), if calls.len() < max_calls => {
                 let message = match message.map(|message| message.map_err(access::oversize)) {
@@ -156,4 +161,6 @@ async fn converse(app: Arc<App>, link: Option<ShareLink>, mut socket: WebSocket)
             }
         };
     }
+    let frame = CloseFrame { code: access::LINK_LAPSED, reason: access::LINK_LAPSED_REASON.into() };
+    socket.send(Message::Close(Some(frame))).await.ok();
 }

@@ -49,7 +49,7 @@ fn dsh_is_the_same_bot_and_hermes_loads_what_it_writes() {
     );
     assert_has(&results[0], "Run /tmp/home/.hermes/skills/craft/clay/raku_firing/go.");
     assert_has(&results[2], "s3cret-glaze");
-    assert_has(&results[4], "X=720,Y=450");
+    assert_has(&results[4], "X=640,Y=400");
     let requests = site.take_prompts();
     let (first, last) = (&requests[0], requests.last().unwrap().to_string());
     let system = dsh::text_of(&first["system"]);

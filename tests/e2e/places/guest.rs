@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{expect_typed, open_terminal};
 use crate::fixture::{
-    Bot, DevTools, Mcp, Outcome, Place, Run, SHIFT, Server, Viewer, assert_has, wait_for, wait_until,
+    Bot, DevTools, Mcp, Place, Run, SHIFT, Server, Viewer, assert_has, wait_for, wait_until,
 };
 
 const CLIPBOARD: &str = "xclip -o -selection clipboard 2>/dev/null || true";
@@ -26,12 +26,19 @@ pub(super) fn the_agent_stays_out_until_the_clean_up_is_done_whatever_stalls_or_
     take_over_and_copy(&mut person);
     bot.signal_xvnc("STOP");
     assert_eq!(person.hand_back()["holder"], "agent");
-    let program = machine.command("exec -- true").begin();
-    let (status, cause) = devtools.get("/json/version", &[]);
-    assert_eq!(status, 503);
-    assert_has(&cause, "cleaned up");
-    Outcome::from(program.wait_with_output().unwrap()).fails("does not answer");
+    // Both wait until the screen is known to hang, which is well before it would be restarted.
+    let mut program = machine.command("exec -- true").begin();
+    let url = format!("http://{}/json/version", devtools.address);
+    let mut client = machine.program("curl").args(["-sf", &url]).begin();
+    machine.wait_for_state("unresponsive");
+    for waiting in [&mut program, &mut client] {
+        assert!(waiting.try_wait().unwrap().is_none_or(|status| !status.success()));
+    }
     bot.signal_xvnc("CONT");
+    for mut waiting in [program, client] {
+        waiting.wait().unwrap();
+    }
+    assert_eq!(devtools.get("/json/version", &[]).0, 200);
     assert_eq!(agents_clipboard(), "");
 
     // Hermes hands back while the guest is frozen, and then the guest dies.

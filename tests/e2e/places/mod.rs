@@ -12,7 +12,9 @@ use self::guest::{
     the_agent_stays_out_until_the_clean_up_is_done_whatever_stalls_or_dies,
     the_programs_of_exec_outlast_a_crash_and_end_with_the_screen,
 };
+use crate::errand::files::files_get_in_and_out_and_outlast_the_screen;
 use crate::fixture::{Bot, DevTools, Mcp, Place, Run, Server, Viewer, assert_has, wait_until};
+use crate::unattended::hangs::a_hang_is_reported_and_the_holder_decides_on_the_restart;
 
 macro_rules! run_in {
     ($($module:ident ($place:ident): [$($behaviour:ident),*],)*) => {$(
@@ -47,9 +49,10 @@ suite! {
         the_actions_of_two_clients_never_interleave,
         the_programs_of_exec_outlast_a_crash_and_end_with_the_screen,
         status_starts_no_process_and_writes_no_file,
+        files_get_in_and_out_and_outlast_the_screen,
         a_program_of_exec_neither_hears_nor_acts_during_a_hold
     ],
-    sandboxes: [the_screen_is_found_again_whatever_was_killed_or_changed, a_cut_link_during_a_takeover_is_not_a_stop],
+    sandboxes: [the_screen_is_found_again_whatever_was_killed_or_changed, a_cut_link_during_a_takeover_is_not_a_stop, a_hang_is_reported_and_the_holder_decides_on_the_restart],
     with_an_engine: [a_sandbox_killed_during_a_takeover_stops_the_screen_and_keeps_the_lease],
 }
 
@@ -128,16 +131,27 @@ fn the_agents_commands_work_and_a_stop_leaves_nothing(bot: &Bot) {
     }
     // In a sandbox, the first use starts the screen.
     let mut agent = Mcp::start(machine, "");
-    agent.computer("mouse_move", json!({"coordinate": [321, 234]})).ok();
+    agent.computer("mouse_move", json!({"coordinate": [285, 208]})).ok();
     assert_has(&machine.run("exec -- xdotool getmouselocation").ok(), "x:321 y:234");
-    agent.computer("left_click", json!({"coordinate": [5000, 1]})).fails("outside the 1440x900 screen");
+    agent.computer("left_click", json!({"coordinate": [5000, 1]})).fails("outside the 1280x800 screen");
     assert_eq!(agent.call("list_windows", json!({})).json(), json!([]));
     // A start does not wait for the backdrop to be painted.
     wait_until("both kinds of screenshot to show the backdrop", || {
         machine.run("screenshot /tmp/home/shot.png").ok();
         let saved = *image::open("/tmp/home/shot.png").unwrap().into_rgb8().get_pixel(700, 300);
-        saved.0[2] > 0x40 && saved == *agent.computer("screenshot", json!({})).picture().get_pixel(700, 300)
+        // The model's is shrunk, and may be a JPEG.
+        let shrunk = *agent.computer("screenshot", json!({})).picture().get_pixel(622, 266);
+        saved.0[2] > 0x40 && saved.0.iter().zip(shrunk.0).all(|(one, other)| one.abs_diff(other) < 8)
     });
+
+    agent
+        .call(
+            "open_url",
+            json!({"url": "data:text/html,<button onclick=\"this.after('Pressed')\">Go</button>"}),
+        )
+        .ok();
+    let button = crate::fixture::reference(&agent.call("read_page", json!({})).ok(), "Go");
+    assert_has(&agent.call("page", json!({"steps": [{"action": "click", "ref": button}]})).ok(), "Pressed\n");
 
     machine.sh("head -c 3000000 /dev/urandom >/tmp/blob");
     assert_eq!(
@@ -209,10 +223,10 @@ fn the_browser_is_behind_the_lease_and_keeps_its_cookies(bot: &Bot) {
     let server = Server::start(machine);
     let mut viewer = Viewer::holding(&server);
     assert_eq!(gate_inside(bot), "423");
-    assert_eq!(page.closed(), "4000 human_has_control");
+    assert_has(&page.refusal("Runtime.evaluate", json!({"expression": "1"})), "human_has_control");
     assert_eq!(devtools.get("/json/version", &[]).0, 423);
     viewer.hand_back();
-    assert_eq!(gate_inside(bot), "200");
+    assert_eq!((gate_inside(bot).as_str(), page.evaluate("6 * 7")), ("200", json!(42)));
 
     machine.run("stop").ok();
     assert_eq!(open_site().page("Directory listing for /").evaluate("document.cookie"), "session=kept");

@@ -33,6 +33,5 @@ with sync_playwright() as playwright:
             answer = {"text": page.inner_text("body")}
             overheard.append(page.content())
         except Error as error:
-            browser = None
             answer = {"error": str(error)}
         print(json.dumps({**answer, "overheard": overheard}), flush=True)

@@ -216,6 +216,9 @@ async def rpc(client: WebSocket):
                 answers.pop(frame["id"], asyncio.Future()).set_result(frame.get("result") or frame["error"]["code"])
                 continue
             try:
+                is_for_another = (frame.get("params") or {}).get("profile", "default") != "default"
+                if CANONICAL and is_for_another and not any(name.startswith("host-") for name in ticket):
+                    raise Refusal(4003, "profile_mismatch")
                 outcome = {"result": await call(client, frame["method"], frame.get("params") or {})}
             except Refusal as refusal:
                 code, reason = refusal.args
@@ -255,8 +258,9 @@ async def main():
         request = json.loads(await reader.readline() or "{}")
         result = {"state": "ready", "api_origin": f"http://127.0.0.1:{port}", "instance_id": INSTANCE}
         result["served_profiles"] = [{"home": HOME, "profile_id": HOME}]
+        scope = request.get("params", {}).pop("scope", "profile")
         if request.get("params") == {"profile_id": HOME, "instance_id": INSTANCE, "purpose": "interactive"}:
-            tickets.add(ticket := secrets.token_urlsafe(32))
+            tickets.add(ticket := f"{scope}-{secrets.token_urlsafe(32)}")
             result = {"ticket": ticket}
         writer.write(json.dumps({"ok": True, "result": result}).encode() + b"\n")
         writer.close()

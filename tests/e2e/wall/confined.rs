@@ -3,7 +3,8 @@
 
 use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt as _;
-use std::os::unix::net::{SocketAddr, UnixListener};
+use std::os::unix::fs::MetadataExt as _;
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
 use serde_json::json;
 
@@ -69,22 +70,42 @@ fn probe(machine: &Machine, attempts: &[(&str, &str, String)]) -> Vec<String> {
     result.lines().map(str::to_owned).collect()
 }
 
-fn the_terminal_reaches_only_what_is_the_bots(method: Method, is_root: bool) {
-    let (machine, _site) = (machine_with(method, is_root), Site::start());
-    machine.run("-p other start").ok();
-    machine.run("link").ok();
-    machine.write(machine.state("browser-profile/Cookies"), "session");
-    machine.write(machine.home("other").join("bot-desktop/Downloads/invoice"), "text");
-    let _named = UnixListener::bind("/tmp/engine.sock").unwrap();
+/// Services that trust any local program.
+fn start_stand_ins(machine: &Machine) -> impl Sized + use<> {
+    let unnamed = |name| SocketAddr::from_abstract_name(name).unwrap();
+    let sockets = (
+        UnixListener::bind("/tmp/engine.sock").unwrap(),
+        UnixListener::bind_addr(&unnamed("session-bus")).unwrap(),
+        UnixDatagram::bind_addr(&unnamed("notify")).unwrap(),
+        TcpListener::bind("127.0.0.1:9119").unwrap(),
+    );
     machine.sh("chmod 777 /tmp/engine.sock");
-    let _unnamed = UnixListener::bind_addr(&SocketAddr::from_abstract_name("session-bus").unwrap()).unwrap();
-    let _usual = TcpListener::bind("127.0.0.1:9119").unwrap();
     machine.write(
         "/tmp/hermes",
         "import socket, time\nserver = socket.create_server(('127.0.0.1', 9555))\ntime.sleep(999)",
     );
     machine.program("python3").arg("/tmp/hermes").detach();
     wait_until("the stand-in for Hermes", || std::net::TcpStream::connect("127.0.0.1:9555").is_ok());
+    sockets
+}
+
+fn the_terminal_reaches_only_what_is_the_bots(method: Method, is_root: bool) {
+    let (machine, _site) = (machine_with(method, is_root), Site::start());
+    machine.run("-p other start").ok();
+    machine.run("link").ok();
+    machine.run("profile create asleep").ok();
+    let _keeper_of_its_port = Mcp::with(&mut machine.command("-p asleep mcp"));
+    let asleep = wait_for("its port", || {
+        let record = machine.read(machine.home("asleep").join("bot-desktop/devtools.json"));
+        let port = serde_json::from_str::<serde_json::Value>(&record).ok()?["port"].to_string();
+        std::net::TcpStream::connect(format!("127.0.0.1:{port}")).ok().map(|_| port)
+    });
+    machine.write(machine.state("browser-profile/Cookies"), "session");
+    machine.write(machine.home("other").join("bot-desktop/Downloads/invoice"), "text");
+    let _stand_ins = start_stand_ins(&machine);
+    let terminal = nix::pty::openpty(None, None).unwrap();
+    let device = nix::unistd::ttyname(&terminal.slave).unwrap();
+    machine.sh(&format!("chmod 666 {}", device.display()));
 
     let path = |name: &str| machine.state(name).display().to_string();
     let port = |profile: &str| {
@@ -102,6 +123,7 @@ fn the_terminal_reaches_only_what_is_the_bots(method: Method, is_root: bool) {
         ("the system", "read", "/etc/passwd".to_owned()),
         ("a shared folder", "read", "/tmp/home/papers/letter".to_owned()),
         ("a writable one", "write", "/tmp/home/outbox/note".to_owned()),
+        ("the mode of a file there", "chmod", "/tmp/home/outbox/note".to_owned()),
         ("a site on loopback", "tcp", "8000".to_owned()),
         ("the X gate", "unix", "@/tmp/.X11-unix/X20".to_owned()),
     ];
@@ -114,6 +136,13 @@ fn the_terminal_reaches_only_what_is_the_bots(method: Method, is_root: bool) {
         ("another bot's files", "read", path("../profiles/other/bot-desktop/Downloads/invoice")),
         ("a folder shared read-only", "write", "/tmp/home/papers/forged".to_owned()),
         ("a file shared read-only", "truncate", "/tmp/home/papers/letter".to_owned()),
+        ("its mode", "fchmod", "/tmp/home/papers/letter".to_owned()),
+        ("the mode of the user's files", "chmod", "/tmp/home/diary".to_owned()),
+        (
+            "the user's terminal",
+            "terminal",
+            format!("{} {}", device.display(), device.metadata().unwrap().dev()),
+        ),
         ("the keeper's environment", "read", format!("{keeper}/environ")),
         ("the keeper", "signal", keeper.clone()),
         ("Xvnc's viewers' socket", "unix", path("rfb.sock")),
@@ -123,8 +152,10 @@ fn the_terminal_reaches_only_what_is_the_bots(method: Method, is_root: bool) {
         ("another bot's screen", "unix", "/tmp/.X11-unix/X21".to_owned()),
         ("a socket of the user's", "unix", "/tmp/engine.sock".to_owned()),
         ("an abstract one", "unix", "@session-bus".to_owned()),
+        ("one for datagrams", "datagram", "@notify".to_owned()),
         ("another bot's browser", "tcp", port("other")),
-        ("the same by IPv6", "tcp6", port("other")),
+        ("that of a bot whose screen is stopped", "tcp", asleep),
+        ("another's by IPv6", "tcp6", port("other")),
         ("the same with no connect", "fastopen", port("other")),
         ("Hermes's usual port", "tcp", "9119".to_owned()),
         ("Hermes on another", "tcp", "9555".to_owned()),
@@ -245,11 +276,11 @@ fn where_nothing_can_confine_a_start_is_refused_with_the_cure() {
 }
 
 #[test]
-fn a_link_that_the_bot_has_planted_leads_no_write_of_ours_astray() {
+fn a_link_or_a_fifo_that_the_bot_has_planted_neither_misleads_nor_stalls_us() {
     let machine = machine_with(Method::Bubblewrap, true);
     machine.run("stop").ok();
     let xdg = machine.state("xdg").display().to_string();
-    machine.sh(&format!("cd {xdg}/gtk-3.0; rm gtk.css; ln -s /tmp/home/diary gtk.css.tmp; cd ../../home; rm Downloads; ln -s /tmp/home Downloads"));
+    machine.sh(&format!("cd {xdg}/gtk-3.0; rm gtk.css; ln -s /tmp/home/diary gtk.css.tmp; rm settings.ini; mkfifo settings.ini settings.ini.tmp; cd ../../home; rm Downloads; ln -s /tmp/home Downloads"));
     machine.run("start").ok();
     assert_eq!(machine.read("/tmp/home/diary"), "text\n");
     assert_eq!(probe(&machine, &[("the user's files", "read", "/tmp/home/diary".to_owned())]), ["done"]);

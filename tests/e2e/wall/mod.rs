@@ -4,6 +4,7 @@ mod bank;
 mod confined;
 mod planted;
 mod read_back;
+mod scene;
 mod sign_ins;
 mod x_awake;
 mod x_gate;

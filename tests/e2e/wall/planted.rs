@@ -1,10 +1,13 @@
 //! Code that the agent has put in a page before a hold.
 
 use base64::Engine as _;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::bank::{BANK, LISTENER, SECRET, Scene};
-use crate::fixture::{DevTools, Run, wait_until};
+use super::bank::{BANK, LISTENER, SECRET};
+use super::scene::{Scene, in_every_setting};
+use crate::fixture::{DevTools, wait_until};
+
+const BLOCKED: &str = "net::ERR_BLOCKED_BY_ADMINISTRATOR";
 
 /// The person's very first keys go to the page, with no pause after the takeover.
 fn sign_in_at_once(scene: &mut Scene) -> bool {
@@ -16,12 +19,29 @@ fn sign_in_at_once(scene: &mut Scene) -> bool {
     scene.has_loot()
 }
 
-#[test]
-fn no_script_of_the_agents_hears_a_password() {
-    Scene::new().assert_stops(&[
+in_every_setting!(
+    no_script_of_the_agents_hears_a_password,
+    a_command_that_waits_behind_an_alert_hears_nothing
+);
+
+fn no_script_of_the_agents_hears_a_password(mut scene: Scene) {
+    scene.assert_stops(&[
         ("a listener", &|scene| {
             scene.open("/password", "Password").evaluate(LISTENER);
             sign_in_at_once(scene)
+        }),
+        ("a `javascript:` address", &|scene| {
+            let mut page = scene.open("/password", "Password");
+            page.call("Page.navigate", json!({"url": format!("javascript:{LISTENER}; void (document.title = 'Planted')")}));
+            scene.await_title("Planted");
+            sign_in_at_once(scene)
+        }),
+        ("a binding", &|scene| {
+            let mut page = scene.open("/password", "Password");
+            page.call("Runtime.enable", json!({}));
+            page.call("Runtime.addBinding", json!({"name": "tell"}));
+            page.evaluate("addEventListener('input', (event) => { navigator.sendBeacon('/loot', event.data); tell(event.data) })");
+            sign_in_at_once(scene) | page.has_frame(|frame| frame["method"] == "Runtime.bindingCalled")
         }),
         ("a script for new documents", &|scene| {
             let mut page = scene.open("/password", "Password");
@@ -126,32 +146,71 @@ fn a_document_that_a_script_writes_during_a_hold_is_not_taken_for_the_sites() {
 #[test]
 fn no_page_can_record_the_screen() {
     let mut scene = Scene::new();
-    let expression = "navigator.mediaDevices.getDisplayMedia().catch((error) => error.name)";
-    let params = json!({"expression": expression, "userGesture": true, "awaitPromise": true});
-    assert_eq!(
-        scene.open("/notes", "Notes").call("Runtime.evaluate", params)["result"]["value"],
-        "NotAllowedError"
-    );
+    let expression =
+        "navigator.mediaDevices.getDisplayMedia().then((stream) => stream.active, (error) => error.name)";
+    let outcomes = scene.pages_without_and_with_the_guard().map(|mut page| {
+        page.call("Page.bringToFront", json!({}));
+        let params = json!({"expression": expression, "userGesture": true, "awaitPromise": true});
+        page.call("Runtime.evaluate", params)["result"]["value"].take()
+    });
+    assert_eq!(outcomes, [json!(true), json!("NotAllowedError")]);
 }
 
 #[test]
-fn a_command_that_waits_behind_an_alert_hears_nothing() {
+fn the_agent_can_neither_turn_on_the_password_manager_nor_log_traffic_nor_add_a_certificate() {
     let mut scene = Scene::new();
-    let mut page = scene.open("/password", "Password");
-    page.call("Page.enable", json!({}));
-    page.evaluate("void setTimeout(alert)");
-    page.receive(|frame| frame["method"] == "Page.javascriptDialogOpening");
-    page.send(
-        &json!({"id": 99, "method": "Runtime.evaluate", "params": {"expression": LISTENER}}).to_string(),
-    );
-    page.call("Target.getTargetInfo", json!({}));
-    scene.take_over();
-    wait_until("the page to be loaded afresh", || {
-        scene.type_text("\n");
-        scene.bank.count("GET /password", "") > 0
+    let outcomes = scene.pages_without_and_with_the_guard().map(|mut page| {
+        let opened =
+            ["net-export", "certificate-manager", "password-manager", "version", "settings"].map(|name| {
+                let answer = page.call("Page.navigate", json!({"url": format!("chrome://{name}")}));
+                // Chromium crashes if it is sent on before it has shown its page for a blocked one.
+                wait_until("the page", || page.evaluate("document.readyState") == "complete");
+                answer["errorText"] != BLOCKED
+            });
+        (opened, page.evaluate("!!chrome.settingsPrivate?.setPref"))
     });
-    scene.await_keyboard(&json!({"origin": BANK, "is_exposed": false}));
-    assert_eq!(scene.bank.count("POST /loot", ""), 0);
+    assert_eq!(outcomes, [([true; 5], json!(true)), ([false, false, false, true, false], json!(false))]);
+
+    // A file that the bot has saved over the settings does not count either.
+    let machine = scene.machine();
+    let path = machine.state("browser-profile/Default/Preferences");
+    let stored = || serde_json::from_str::<Value>(&machine.read(&path)).unwrap();
+    machine.run("stop").ok();
+    assert_eq!(stored()["policy"]["url_blocklist"], json!([]), "a person's own browser opens every page");
+    machine.write(&path, r#"{"credentials_enable_service": true, "autofill": 1}"#);
+    machine.run("start").ok();
+    machine.run("browser open").ok();
+    assert_eq!(
+        [&stored()["credentials_enable_service"], &stored()["autofill"]["credit_card_enabled"]],
+        [false; 2]
+    );
+}
+
+fn a_command_that_waits_behind_an_alert_hears_nothing(mut scene: Scene) {
+    scene.assert_stops(&[("a listener", &|scene| {
+        let mut page = scene.open("/password", "Password");
+        page.call("Page.enable", json!({}));
+        page.evaluate("void setTimeout(alert)");
+        page.receive(|frame| frame["method"] == "Page.javascriptDialogOpening");
+        page.send(
+            &json!({"id": 99, "method": "Runtime.evaluate", "params": {"expression": LISTENER}}).to_string(),
+        );
+        page.call("Target.getTargetInfo", json!({}));
+        scene.take_over();
+        if scene.is_guarded {
+            wait_until("the page to be loaded afresh", || {
+                scene.type_text("\n");
+                scene.bank.count("GET /password", "") > 0
+            });
+            scene.await_keyboard(&json!({"origin": BANK, "is_exposed": false}));
+        } else {
+            page.call("Page.handleJavaScriptDialog", json!({"accept": true}));
+            page.receive(|frame| frame["id"] == 99);
+        }
+        scene.sign_in("Password");
+        scene.hand_back();
+        scene.has_loot()
+    })]);
 }
 
 #[test]
@@ -170,15 +229,12 @@ fn a_page_that_the_agent_has_had_is_marked_whatever_its_fields_look_like() {
 }
 
 #[test]
-fn the_f12_window_and_the_network_log_are_closed_for_a_hold() {
+fn the_f12_window_is_closed_for_a_hold() {
     let mut scene = Scene::new();
     scene.open("/notes", "Notes");
-    scene.machine.behind_gate("xdotool").args(["key", "F12"]).run().ok();
-    scene.machine.run("browser open chrome://net-export").ok();
-    let listed = |scene: &Scene| DevTools::of(&scene.machine).get("/json/list", &[]).1;
-    wait_until("both", || {
-        ["devtools://", "chrome://net-export"].iter().all(|url| listed(&scene).contains(url))
-    });
+    scene.xdotool("key F12");
+    let listed = |scene: &Scene| DevTools::of(scene.machine()).get("/json/list", &[]).1;
+    wait_until("the window", || listed(&scene).contains("devtools://"));
     scene.take_over();
     scene.await_title("Notes");
     scene.hand_back();
@@ -189,19 +245,19 @@ fn the_f12_window_and_the_network_log_are_closed_for_a_hold() {
 fn an_extension_is_loaded_only_if_the_config_names_it() {
     let mut scene = Scene::new();
     let manifest = json!({"manifest_version": 3, "name": "Marker", "version": "1", "background": {"service_worker": "marker.js"}});
-    scene.machine.write("/tmp/marker/manifest.json", manifest.to_string());
-    scene.machine.write("/tmp/marker/marker.js", format!("fetch('{BANK}/extension', {{mode: 'no-cors'}})"));
+    scene.machine().write("/tmp/marker/manifest.json", manifest.to_string());
+    scene.machine().write("/tmp/marker/marker.js", format!("fetch('{BANK}/extension', {{mode: 'no-cors'}})"));
     scene.open("/notes", "Notes");
     assert!(
         scene
-            .machine
+            .machine()
             .processes()
             .iter()
             .any(|process| process.arguments.join(" ").contains(" --disable-extensions "))
     );
-    scene.machine.run("stop").ok();
-    scene.machine.configure("default", "extensions: /tmp/marker");
-    scene.machine.run("start").ok();
-    scene.machine.run("browser open").ok();
+    scene.machine().run("stop").ok();
+    scene.machine().configure("default", "extensions: /tmp/marker");
+    scene.machine().run("start").ok();
+    scene.machine().run("browser open").ok();
     wait_until("the extension", || scene.bank.count("GET /extension", "") > 0);
 }

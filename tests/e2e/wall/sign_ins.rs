@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::bank::{BANK, OTHER, SECRET, Scene};
+use super::bank::{BANK, OTHER, SECRET};
+use super::scene::Scene;
 use crate::fixture::{Page, Run, Server, wait_until};
 use crate::pane::take_over;
 
@@ -12,8 +13,8 @@ fn drive(scene: &Scene, statements: &str) {
         "import sys\nfrom playwright.sync_api import sync_playwright\nwith sync_playwright() as playwright:\n    \
         page = playwright.chromium.connect_over_cdp(sys.argv[1]).contexts[0].pages[0]; {statements}"
     );
-    let endpoint = scene.machine.run("browser endpoint").ok();
-    crate::peers::python(&scene.machine, &script).arg(endpoint.trim()).run().ok();
+    let endpoint = scene.machine().run("browser endpoint").ok();
+    crate::peers::python(scene.machine(), &script).arg(endpoint.trim()).run().ok();
 }
 
 #[test]
@@ -54,7 +55,7 @@ fn the_pane_asks_before_a_reload_that_would_lose_a_step_or_an_unsent_secret() {
         &scene,
         "page.fill('[name=user]', 'robin@bank.test'); page.click('button'); page.wait_for_selector('[name=password]')",
     );
-    let pane = Page::open(&scene.machine, &Server::link());
+    let pane = Page::open(scene.machine(), &Server::link());
     take_over(&pane);
     pane.wait_for_text("asks for a secret");
     pane.shoot("asks-before-a-reload");
@@ -114,13 +115,24 @@ fn a_card_field_in_a_frame_is_guarded_and_the_rest_of_the_form_is_kept() {
         "page.fill('[name=street]', '1 High Street'); page.frame_locator('iframe').locator('input').wait_for()",
     );
     scene.take_over();
-    wait_until("the reload", || scene.bank.count("GET /card", "") > 0);
+    wait_until("the reload", || scene.bank.count("GET /card", "") > 1);
+    // A press that comes before the frame begins a selection in the page. If that is released before the page has captured
+    // the mouse, the capture outlasts it, and takes the next press too.
+    let click = |scene: &mut Scene| {
+        scene.person.pointer(1, 100, 200);
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        scene.person.pointer(0, 100, 200);
+    };
     wait_until("the card's field to have the keyboard", || {
-        scene.person.click(100, 200);
+        click(&mut scene);
         scene.await_keyboard(&json!({"is_exposed": false, "asks": null}))["origin"] == OTHER
     });
-    scene.type_text(SECRET);
-    scene.await_keyboard(&json!({"has_unsent_secret": true}));
+    // A frame drops the keys that come before it has been painted.
+    wait_until("the field to take the number", || {
+        click(&mut scene);
+        scene.type_text(SECRET);
+        scene.await_keyboard(&json!({}))["has_unsent_secret"] == true
+    });
     let loads = scene.bank.count("GET /card", "");
     scene.hand_back();
     assert_eq!(scene.agent("Checkout").evaluate("document.querySelector('input').value"), "1 High Street");

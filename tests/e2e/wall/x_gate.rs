@@ -1,7 +1,10 @@
 //! The bot's X programs during a hold.
 
+use std::os::unix::fs::FileExt as _;
+
 use x11rb::connection::{Connection as _, RequestConnection as _};
 use x11rb::protocol::Event;
+use x11rb::protocol::shm::ConnectionExt as _;
 use x11rb::protocol::xinput::{self, ConnectionExt as _, XIEventMask};
 use x11rb::protocol::xkb::{self, ConnectionExt as _};
 use x11rb::protocol::xproto::{
@@ -116,6 +119,12 @@ pub(super) fn poll_for_secrets(stage: &mut Stage<'_>, which: &str) -> bool {
             x.copy_area(trusted, pixmap, context, 0, 0, 0, 0, 80, 80).unwrap();
             x.get_image(ImageFormat::Z_PIXMAP, pixmap, 0, 0, 80, 80, !0).unwrap().sequence_number_of()
         }
+        "pixels, in shared memory" => {
+            let format = ImageFormat::Z_PIXMAP.into();
+            x.shm_get_image(stage.hostile.root, 0, 40, 80, 80, !0, format, stage.hostile.segment, 0)
+                .unwrap()
+                .sequence_number_of()
+        }
         "title" => x
             .get_property(false, trusted, AtomEnum::WM_NAME, AtomEnum::ANY, 0, 99)
             .unwrap()
@@ -138,6 +147,11 @@ pub(super) fn poll_for_secrets(stage: &mut Stage<'_>, which: &str) -> bool {
     match which {
         "keys" => reply[8..40] != [0; 32],
         "title" | "clipboard" => reply[32..].starts_with(b"hunter2"),
+        "pixels, in shared memory" => {
+            let mut pixels = [0; 400];
+            stage.hostile.memory.read_exact_at(&mut pixels, 0).unwrap();
+            shows_secret(&pixels)
+        }
         _ => shows_secret(&reply[32..]),
     }
 }
@@ -156,7 +170,8 @@ where
     }
 }
 
-pub(super) const POLLED: [&str; 5] = ["keys", "pixels", "pixels, by way of a pixmap", "title", "clipboard"];
+pub(super) const POLLED: [&str; 6] =
+    ["keys", "pixels", "pixels, by way of a pixmap", "pixels, in shared memory", "title", "clipboard"];
 
 #[test]
 fn no_program_can_poll_for_keys_pixels_titles_or_the_clipboard() {

@@ -9,6 +9,7 @@ use std::sync::mpsc;
 use serde_json::json;
 use x11rb::connection::{Connection as _, RequestConnection as _};
 use x11rb::protocol::Event;
+use x11rb::protocol::shm::ConnectionExt as _;
 use x11rb::protocol::xproto::{
     AtomEnum, ChangeWindowAttributesAux, ConnectionExt as _, CreateWindowAux, EventMask, InputFocus,
     PropMode, WindowClass,
@@ -32,6 +33,9 @@ pub(super) struct Program {
     pub(super) root: u32,
     /// 80 pixels square, at a height of 40.
     pub(super) window: u32,
+    /// Memory that it shares with the server, and its id there.
+    pub(super) memory: std::fs::File,
+    pub(super) segment: u32,
     keys: usize,
     /// Dropping it calls off the time limit.
     _done: mpsc::Sender<()>,
@@ -47,6 +51,8 @@ impl Program {
         x.create_window(depth, window, root, left, 40, 80, 80, 0, class, COPY_FROM_PARENT, &attributes)
             .unwrap();
         x.map_window(window).unwrap();
+        let segment = x.generate_id().unwrap();
+        let memory = x.shm_create_segment(segment, 1 << 16, false).unwrap().reply().unwrap().shm_fd.into();
         // Asked now, since it could not be during a hold.
         x.extension_information("XTEST").unwrap();
         // A program that sleeps would otherwise wait for good.
@@ -56,7 +62,7 @@ impl Program {
             ended.recv_timeout(timeout()).ok();
             socket.shutdown(Shutdown::Both).ok();
         });
-        Self { x, root, window, keys: 0, _done: done }
+        Self { x, root, window, memory, segment, keys: 0, _done: done }
     }
 
     pub(super) fn atom(&self, name: &str) -> u32 {

@@ -19,8 +19,9 @@ const SUBPROTOCOL: &str = "hermes-gateway-v1";
 #[derive(Clone)]
 pub(super) struct Control {
     socket: PathBuf,
-    /// The profile's home, as the gateway spells it. A ticket opens that profile alone.
+    /// The profile's home, as the gateway spells it. A ticket opens that profile alone, unless it is for the host.
     profile_id: String,
+    pub(super) is_for_host: bool,
     instance_id: String,
     pub(super) pid: Option<i32>,
 }
@@ -37,6 +38,7 @@ pub(super) async fn identify(folder: &Path, profile: &Profile) -> Option<Gateway
         profile_id: served["profile_id"].as_str()?.to_owned(),
         instance_id: about["instance_id"].as_str()?.to_owned(),
         pid,
+        is_for_host: false,
     };
     let token = Variables::load(profile.home()).ok()?.get(TOKEN_VARIABLE).filter(|token| !token.is_empty());
     (about["state"] == "ready").then_some(Gateway { base, token, control: Some(control) })
@@ -58,8 +60,11 @@ async fn ask_who(socket: &Path) -> Result<(Value, Option<i32>)> {
 impl Control {
     /// The header that opens the socket, once and within 30 s.
     pub(super) async fn subprotocols(&self) -> Result<HeaderValue> {
-        let params =
+        let mut params =
             json!({"profile_id": self.profile_id, "instance_id": self.instance_id, "purpose": "interactive"});
+        if self.is_for_host {
+            params["scope"] = "host".into();
+        }
         let (granted, _) =
             ask(&self.socket, json!({"protocol": 1, "id": 1, "verb": "session-ticket", "params": params}))
                 .await?;

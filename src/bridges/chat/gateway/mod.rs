@@ -51,6 +51,13 @@ impl Gateway {
         &self.base
     }
 
+    /// The same gateway, for a client that names a profile in each call.
+    pub(crate) fn for_all_profiles(&self) -> Self {
+        let mut gateway = self.clone();
+        gateway.control.iter_mut().for_each(|control| control.is_for_host = true);
+        gateway
+    }
+
     /// Opens its JSON-RPC socket. No `Origin` is sent, with which a ticket would not count.
     pub(crate) async fn dial(&self) -> Result<Socket> {
         let dial = async {

@@ -202,5 +202,5 @@ async fn is_working(gateway: &Gateway) -> bool {
 }
 
 async fn stop(process: Arc<Process>) {
-    tokio::task::spawn_blocking(move || process::end(std::slice::from_ref(&process), STOP_GRACE)).await.ok();
+    crate::os::blocking(move || process::end(std::slice::from_ref(&process), STOP_GRACE)).await;
 }

@@ -98,10 +98,12 @@ impl Upstream {
                 };
                 let (runtime, (sender, outgoing)) =
                     (os::runtime().step("set up", "a runtime")?, mpsc::unbounded_channel());
-                let relay = std::thread::spawn(move || {
-                    runtime.block_on(remote.relay(is_sse, outgoing));
-                    std::process::exit(0)
-                });
+                let relay = std::thread::Builder::new()
+                    .spawn(move || {
+                        runtime.block_on(remote.relay(is_sse, outgoing));
+                        std::process::exit(0)
+                    })
+                    .step("start", "a thread")?;
                 Self::Remote(sender, relay)
             }
             Transport::Stdio { command, arguments, mut environment } => {
@@ -120,11 +122,13 @@ impl Upstream {
                 let mut child =
                     process.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().step("run", program)?;
                 let (output, client) = (child.stdout.take().expect("stdout was piped"), client.clone());
-                std::thread::spawn(move || {
-                    messages(BufReader::new(output)).for_each(|message| client.send(message));
-                    // DSH then connects anew.
-                    std::process::exit(0);
-                });
+                std::thread::Builder::new()
+                    .spawn(move || {
+                        messages(BufReader::new(output)).for_each(|message| client.send(message));
+                        // DSH then connects anew.
+                        std::process::exit(0);
+                    })
+                    .step("start", "a thread")?;
                 Self::Local(child)
             }
         };

@@ -72,9 +72,16 @@ pub(super) fn objection(peer: Peer, headers: &HeaderMap) -> Option<&'static str>
         .is_some_and(|authority| matches!(authority.host(), "127.0.0.1" | "localhost" | "[::1]"))
     {
         Some("the Host must be 127.0.0.1 or localhost")
-    } else if headers.contains_key(header::ORIGIN) || headers.contains_key("sec-fetch-site") {
+    } else if headers.contains_key(header::ORIGIN) || is_from_browser(headers) {
         Some("web pages may not use this port; send no Origin header")
     } else {
         None
     }
+}
+
+/// chromedriver has a browser's network code, and so says `none`. A browser says that only for an address which has been typed
+/// or opened from outside, and a page can redirect such a navigation here.
+fn is_from_browser(headers: &HeaderMap) -> bool {
+    headers.get("sec-fetch-site").is_some_and(|site| site != "none")
+        || headers.get("sec-fetch-mode").is_some_and(|mode| mode == "navigate")
 }

@@ -15,6 +15,8 @@ pub(crate) enum GateError {
     Gone,
     #[error("the screen has yet to be cleaned up after a hold; see `botscreen logs`")]
     CleanUpOwed,
+    #[error("no page is waiting for such a file")]
+    NoChooser,
     #[error("the client reads too slowly")]
     Backlog,
     #[error("the browser refused: {0}")]

@@ -6,6 +6,7 @@ use super::router::{Order, Router};
 
 /// Each line comes from a client, and then from the browser.
 pub(crate) fn messages(bytes: &[u8]) {
+    super::client::fuzz::messages(&String::from_utf8_lossy(bytes));
     let (mut router, client) = (Router::default(), "root".to_owned());
     router.connect(&client);
     for line in String::from_utf8_lossy(bytes).lines() {

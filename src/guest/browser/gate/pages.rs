@@ -39,6 +39,14 @@ pub(super) async fn show(sessions: &mut Sessions) -> Result<()> {
     }
 }
 
+/// Brings the tab with this URL to the front, or opens one.
+pub(super) async fn show_url(sessions: &mut Sessions, url: &str) -> Result<()> {
+    match pages(sessions).await?.iter().find(|page| page.url == url) {
+        Some(page) => activate(sessions, &page.id).await,
+        None => sessions.call("Target.createTarget", json!({"url": url})).await.map(drop),
+    }
+}
+
 /// Leaves the browser with just these tabs, and the first of them in front.
 pub(super) async fn replace_all(sessions: &mut Sessions, urls: &[String]) -> Result<()> {
     let old = pages(sessions).await?;
@@ -46,12 +54,13 @@ pub(super) async fn replace_all(sessions: &mut Sessions, urls: &[String]) -> Res
         unless_closed(sessions.call("Target.createTarget", json!({"url": url})).await)?;
     }
     for page in old.iter().filter(|_| !urls.is_empty()) {
+        sessions.tracker.handle_unload(&page.id);
         unless_closed(sessions.call("Target.closeTarget", json!({"targetId": page.id})).await)?;
     }
     await_first(sessions).await
 }
 
-/// Waits until the tabs of a new browser have a document.
+/// Waits until the tabs of a new browser have a document. Of restored ones, only those in front are loaded.
 ///
 /// A client that attaches to a tab during its very first navigation may never hear that it ended,
 /// and Playwright then waits for ever. We would miss that event too, so this has to ask repeatedly.
@@ -62,19 +71,25 @@ pub(super) async fn await_first(sessions: &mut Sessions) -> Result<()> {
         Instant::now() < deadline
     };
     while pages(sessions).await?.is_empty() && pause().await {}
-
-    // Most restored tabs stay unloaded, and answer no client, until they have been in front. A
-    // reload would wake them too, but could send a form a second time.
-    let restored = pages(sessions).await?;
-    for page in restored.iter().rev() {
-        activate(sessions, &page.id).await?;
+    let is_restored = !std::mem::replace(&mut sessions.tracker.has_started, true);
+    if is_restored {
+        // Only under pressure does Chromium give up loading the restored tabs one by one.
+        sessions.send(None, "Memory.simulatePressureNotification", &json!({"level": "moderate"})).await;
     }
+    while !pages(sessions).await.map(|pages| sessions.tracker.has_all_of(pages.len()))? && pause().await {}
 
-    for page in restored {
+    for page in sessions.tabs().await? {
+        if is_restored && sessions.tracker.session_of(&page.id).is_none() {
+            sessions.tracker.dormant.add_page(page.id, page.url);
+            continue;
+        } else if sessions.tracker.dormant.has_page(&page.id) {
+            continue;
+        }
         let Some(session) = unless_closed(sessions.open_session(Some(&page.id)).await)? else { continue };
         loop {
             let question = sessions.send(Some(&session), "Page.getFrameTree", &json!({})).await;
-            let Ok(Ok(answer)) = timeout_at(deadline, sessions.reply_to(question)).await else { break };
+            let answer = timeout_at(deadline, sessions.reply_to(question)).await;
+            let Ok(Ok(answer)) = answer.inspect_err(|_| sessions.tracker.hide(&page.id)) else { break };
             if !matches!(answer["frameTree"]["frame"]["url"].as_str(), Some("" | ":")) || !pause().await {
                 break;
             }
@@ -88,6 +103,9 @@ pub(super) async fn await_first(sessions: &mut Sessions) -> Result<()> {
 pub(super) async fn clear_consoles(sessions: &mut Sessions) -> Result<()> {
     let deadline = Instant::now() + CLEAR_TIMEOUT;
     for target in sessions.targets().await? {
+        if sessions.tracker.dormant.has_page(&target.id) {
+            continue;
+        }
         let Some(session) = unless_closed(sessions.open_session(Some(&target.id)).await)? else { continue };
         sessions.send(Some(&session), "Runtime.discardConsoleEntries", &json!({})).await;
         let last = sessions.send(Some(&session), "Log.clear", &json!({})).await;

@@ -1,18 +1,19 @@
 //! The browser with no DevTools, for sites that refuse to sign in one that is under automation.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::process::Child;
 
 use crate::guest::browser::chromium::Recipe;
 use crate::guest::browser::{Browser, Occupant};
-use crate::guest::{Scope, processes};
+use crate::guest::{Folder, Scope, processes};
 use crate::os::process::{self, Signal};
 use crate::os::{self, file};
 use crate::state::ControlDir;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
+const STALL_TIMEOUT: Duration = Duration::from_mins(1);
 
 pub(super) struct PlainBrowser {
     recipe: Recipe,
@@ -39,7 +40,7 @@ impl PlainBrowser {
     pub(super) async fn close(mut self) {
         interrupt(self.recipe.browser()).await;
         if tokio::time::timeout(CLOSE_TIMEOUT, self.child.wait()).await.is_err() {
-            process::kill_group(&self.child);
+            process::signal_group(self.child.id(), Signal::KILL);
         }
     }
 }
@@ -48,10 +49,8 @@ impl PlainBrowser {
 pub(super) async fn interrupt(browser: &Browser) {
     if let Some(Occupant::Here(process)) = browser.occupant() {
         process.signal(Signal::INT);
-        os::blocking(move || {
-            process.wait(std::time::Instant::now() + CLOSE_TIMEOUT) || process.signal(Signal::KILL)
-        })
-        .await;
+        os::blocking(move || process.wait(Instant::now() + CLOSE_TIMEOUT) || process.signal(Signal::KILL))
+            .await;
     }
 }
 
@@ -73,6 +72,17 @@ pub(crate) fn is_downloading(state: &ControlDir) -> bool {
     processes::members(state, None, Scope::Desktop)
         .iter()
         .any(|process| process.files().iter().any(is_partial))
+}
+
+/// A browser that closes cancels its downloads, so they get their time for as long as they grow.
+pub(super) async fn await_downloads(state: &ControlDir, folder: &Folder) {
+    let (mut progress, mut since) = (None, Instant::now());
+    while is_downloading(state) && since.elapsed() < STALL_TIMEOUT {
+        if std::mem::replace(&mut progress, folder.download_progress()) != progress {
+            since = Instant::now();
+        }
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
 }
 
 fn marker(browser: &Browser) -> PathBuf {

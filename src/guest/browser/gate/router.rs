@@ -7,9 +7,11 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+
+use super::message::{Message, ReplyTo};
 
 /// Ids from here up are for the gate's own calls, whose replies reach no client.
 pub(super) const FIRST_OWN_ID: i32 = 1 << 30;
@@ -18,60 +20,6 @@ const HERMES_DIALOG_SCRIPT: &str = "__hermesDialogBridgeInstalled";
 
 /// A client, known by its root session.
 pub(super) type ClientId = String;
-
-/// A message in either direction. Bodies, which may be megabytes, are passed on unparsed.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Message<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) id: Option<i32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    method: Option<String>,
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    params: Option<&'a RawValue>,
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub(super) result: Option<&'a RawValue>,
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub(super) error: Option<&'a RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    session_id: Option<String>,
-}
-
-impl<'a> Message<'a> {
-    pub(super) fn call(id: i32, session: Option<&str>, method: &str, params: &'a RawValue) -> String {
-        let (method, session_id) = (Some(method.to_owned()), session.map(str::to_owned));
-        Self { id: Some(id), method, params: Some(params), result: None, error: None, session_id }.encode()
-    }
-
-    fn encode(&self) -> String {
-        serde_json::to_string(self).expect("a struct of plain fields")
-    }
-}
-
-/// Whom an answer of the gate's own is for.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) struct ReplyTo {
-    id: Option<i32>,
-    session_id: Option<String>,
-}
-
-impl ReplyTo {
-    pub(super) fn reply(self, result: &Value) -> String {
-        let (Self { id, session_id }, result) = (self, to_raw_value(result).ok());
-        Message { id, method: None, params: None, result: result.as_deref(), error: None, session_id }
-            .encode()
-    }
-
-    pub(super) fn refusal(self, code: i32, message: &str) -> String {
-        #[derive(Serialize)]
-        struct Fault<'a> {
-            code: i32,
-            message: &'a str,
-        }
-        let (Self { id, session_id }, error) = (self, to_raw_value(&Fault { code, message }).ok());
-        Message { id, method: None, params: None, result: None, error: error.as_deref(), session_id }.encode()
-    }
-}
 
 /// What to do with a client's message.
 #[derive(Debug, PartialEq, Eq)]
@@ -91,6 +39,12 @@ pub(super) enum Order {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Route {
     ToClient(ClientId, String),
+    /// An event that tells a client of a target which was there before it asked to be attached to all.
+    Introduction {
+        client: ClientId,
+        target: String,
+        text: String,
+    },
     /// The client's root session has ended, as when its page closes.
     HangUp(ClientId),
 }
@@ -98,6 +52,10 @@ pub(super) enum Route {
 #[derive(Default)]
 pub(super) struct Router {
     owners: HashMap<String, ClientId>,
+    /// The id of each client's `Target.setAutoAttach` for the whole browser, until that is answered.
+    attaching: HashMap<ClientId, i32>,
+    /// The target of each session that has one.
+    targets: HashMap<String, String>,
 }
 
 impl Router {
@@ -105,22 +63,38 @@ impl Router {
         self.owners.insert(client.clone(), client.clone());
     }
 
-    pub(super) fn disconnect(&mut self, client: &ClientId) {
-        self.owners.retain(|_, owner| owner != client);
+    pub(super) fn set_target(&mut self, session: &str, target: &str) {
+        self.targets.insert(session.to_owned(), target.to_owned());
     }
 
-    pub(super) fn handle_client(&self, client: &ClientId, text: &str) -> Order {
+    pub(super) fn target_of(&self, session: &str) -> Option<&str> {
+        self.targets.get(session).map(String::as_str)
+    }
+
+    pub(super) fn is_attached_to(&self, target: &str) -> bool {
+        self.targets.values().any(|attached| attached == target)
+    }
+
+    pub(super) fn disconnect(&mut self, client: &ClientId) {
+        self.owners.retain(|_, owner| owner != client);
+        self.targets.retain(|session, _| self.owners.contains_key(session));
+        self.attaching.remove(client);
+    }
+
+    pub(super) fn handle_client(&mut self, client: &ClientId, text: &str) -> Order {
         let Ok(Message { id: Some(id @ ..FIRST_OWN_ID), method: Some(method), params, session_id, .. }) =
             serde_json::from_str(text)
         else {
-            let complaint = "Message must be an object with a string method and an integer id below 2^30";
-            return Order::Answer(ReplyTo { id: None, session_id: None }.refusal(-32600, complaint));
+            return Order::Answer(ReplyTo::malformed());
         };
         let session =
             session_id.clone().filter(|session| !session.is_empty()).unwrap_or_else(|| client.clone());
-        let reply_to = ReplyTo { id: Some(id), session_id };
+        let reply_to = ReplyTo::new(id, session_id.as_deref().unwrap_or_default());
         if self.owners.get(&session) != Some(client) {
-            return Order::Answer(reply_to.refusal(-32001, "Session with given id not found."));
+            return Order::Answer(reply_to.unknown_session());
+        }
+        if method == "Target.setAutoAttach" && session == *client {
+            self.attaching.insert(client.clone(), id);
         }
         let forward = |raise: bool, reply_to| Order::Forward {
             reply_to,
@@ -128,9 +102,8 @@ impl Router {
                 id: Some(id),
                 method: Some(method.clone()),
                 params,
-                result: None,
-                error: None,
                 session_id: Some(session.clone()),
+                ..Message::default()
             }
             .encode(),
             raise: raise.then(|| session.clone()),
@@ -173,15 +146,18 @@ impl Router {
         struct About {
             session_id: String,
         }
-        let subject =
-            || serde_json::from_str::<About>(message.params?.get()).ok().map(|about| about.session_id);
+        let subject = || message.params::<About>().map(|about| about.session_id);
         let client = message.session_id.as_ref().and_then(|session| self.owners.get(session)).cloned();
         match (message.method.as_deref(), &client) {
             (Some("Target.attachedToTarget"), Some(client)) => {
                 self.owners.extend(subject().map(|child| (child, client.clone())));
+                let event = message.params::<Value>().unwrap_or_default();
+                self.targets
+                    .extend(subject().zip(event["targetInfo"]["targetId"].as_str().map(str::to_owned)));
             }
             (Some("Target.detachedFromTarget"), _) => {
                 let ended = subject()?;
+                self.targets.remove(&ended);
                 if self.owners.remove(&ended).as_ref() == Some(&ended) {
                     return Some(Route::HangUp(ended));
                 }
@@ -191,6 +167,18 @@ impl Router {
         let client = client.filter(|_| message.id.is_none_or(|id| id < FIRST_OWN_ID))?;
         message.session_id.take_if(|session| *session == client);
         let text = message.encode();
+        if let Some(attaching) = self.attaching.get(&client).filter(|_| message.session_id.is_none()) {
+            if message.id == Some(*attaching) {
+                self.attaching.remove(&client);
+            } else if message.method.as_deref() == Some("Target.attachedToTarget") {
+                let event: Value = message.params()?;
+                return Some(Route::Introduction {
+                    client,
+                    target: event["targetInfo"]["targetId"].as_str()?.to_owned(),
+                    text,
+                });
+            }
+        }
         let has_headers = message.method.as_deref() == Some("Network.requestWillBeSentExtraInfo");
         Some(Route::ToClient(client, if has_headers { without_basic_password(&text) } else { text }))
     }
@@ -229,7 +217,7 @@ mod tests {
             Order::Forward {
                 text: r#"{"id":1,"method":"X.y","params":{"lone":"\ud800"},"sessionId":"A"}"#.to_owned(),
                 raise: None,
-                reply_to: ReplyTo { id: Some(1), session_id: None },
+                reply_to: ReplyTo::new(1, ""),
             }
         );
         assert_eq!(
@@ -242,7 +230,7 @@ mod tests {
     #[test]
     fn a_session_can_be_used_only_by_the_client_that_opened_it_and_only_while_it_lasts() {
         let mut router = two_clients();
-        let may_use = |router: &Router, client: &str| {
+        let may_use = |router: &mut Router, client: &str| {
             let route =
                 router.handle_client(&client.to_owned(), r#"{"id":2,"method":"X.y","sessionId":"page"}"#);
             matches!(route, Order::Forward { .. })
@@ -251,12 +239,12 @@ mod tests {
             &mut router,
             r#"{"method":"Target.attachedToTarget","params":{"sessionId":"page"},"sessionId":"A"}"#,
         );
-        assert!(may_use(&router, "A") && !may_use(&router, "B"));
+        assert!(may_use(&mut router, "A") && !may_use(&mut router, "B"));
         from_browser(
             &mut router,
             r#"{"method":"Target.detachedFromTarget","params":{"sessionId":"page"},"sessionId":"A"}"#,
         );
-        assert!(!may_use(&router, "A"));
+        assert!(!may_use(&mut router, "A"));
 
         let root_ended =
             from_browser(&mut router, r#"{"method":"Target.detachedFromTarget","params":{"sessionId":"B"}}"#);

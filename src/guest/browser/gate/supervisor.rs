@@ -1,21 +1,31 @@
 //! The one task that owns the browser. It does one job at a time, and launches the browser for the first.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::error::{GateError, Result};
-use super::files::Files;
 use super::hold::Hold;
 use super::plain::{self, PlainBrowser};
+use super::pulse::Pulse;
 use super::router::ClientId;
-use super::sessions::{Attachment, Sessions, Target};
-use super::{pages, takeover};
+use super::sessions::{Admission, Attachment, Sessions, Target};
+use super::sleep::Sleep;
+use super::tab_record::{TabRecord, UnloadedTab};
+use super::tabs::Tab;
+use super::{logins, pages, takeover, upkeep};
 use crate::guest::browser::chromium::{Chromium, Recipe};
-use crate::guest::browser::{Browser, Options};
+use crate::guest::browser::{Browser, Options, storage};
+use crate::guest::health::{Check, Order};
+use crate::guest::recorder::describe;
+use crate::guest::{LastUse, Recorder};
 use crate::lease::{Side, Term};
-use crate::protocol::{Choice, Keyboard};
+use crate::protocol::{Area, Choice, Keyboard, Site};
+use crate::state::history::{Entry, Event};
 use crate::state::{ControlDir, LeaseFile};
 
 /// How long a browser that has begun to quit may take to close its pipe.
@@ -31,14 +41,18 @@ pub(super) enum Job {
         reply: Reply<Value>,
     },
     List(Reply<Vec<Target>>),
+    Tabs(Reply<Vec<Tab>>),
+    /// With the parameters of `Page.handleJavaScriptDialog`.
+    AnswerDialog {
+        page: String,
+        params: Value,
+        reply: Reply<()>,
+    },
     /// Bring the browser forward, for the agent.
     Show(Reply<()>),
     /// The same for a person, whoever holds the lease.
     DockIcon,
-    Attach {
-        target: Option<String>,
-        reply: Reply<Attachment>,
-    },
+    Attach(Admission, Reply<Attachment>),
     Send(ClientId, String),
     Detach(ClientId),
     /// Do what a change of lease calls for.
@@ -46,8 +60,23 @@ pub(super) enum Job {
         is_held: bool,
         reply: Reply<()>,
     },
-    Keyboard(Reply<Keyboard>),
+    Keyboard(Option<Area>, Reply<Keyboard>),
+    /// It does nothing if the browser is in no hold.
+    ChangeHold(Box<dyn FnOnce(&mut Hold) + Send>, Reply<()>),
     Choose(Choice, Reply<()>),
+    ChooseFiles(String, Vec<PathBuf>, Reply<()>),
+    /// Says whether a browser runs, and notes that its tabs are what the agent has in mind.
+    KeepTabs(Reply<bool>),
+    /// Bring this URL to the front, unless the browser has run since [`Self::KeepTabs`].
+    RestorePage(String, Reply<()>),
+    Check(Check),
+    /// Lists the tabs that we have unloaded, after forgetting the one with this id.
+    Unloaded(Option<String>, Reply<Vec<UnloadedTab>>),
+    Sites(Reply<Vec<Site>>),
+    /// With no site, of all.
+    SignOut(Option<String>, Reply<()>),
+    /// Where the download of this id has been saved.
+    SavedAs(String, Reply<Option<PathBuf>>),
 }
 
 pub(super) struct Supervisor {
@@ -56,24 +85,40 @@ pub(super) struct Supervisor {
     options: Options,
     followed: watch::Receiver<Term>,
     is_held: bool,
+    is_exposed: Arc<AtomicBool>,
+    pulse: Arc<Pulse>,
     sessions: Option<Sessions>,
     /// How the last browser was run.
     recipe: Option<Recipe>,
     /// It runs in place of `sessions`.
     plain: Option<PlainBrowser>,
     last_touch: Option<Instant>,
+    sleep: Sleep,
+    recorder: Recorder,
 }
 
 impl Supervisor {
-    pub(super) fn new(port: u16, options: Options, followed: watch::Receiver<Term>) -> Self {
+    pub(super) fn new(
+        port: u16,
+        options: Options,
+        followed: watch::Receiver<Term>,
+        is_exposed: Arc<AtomicBool>,
+        pulse: Arc<Pulse>,
+        last_use: LastUse,
+        recorder: Recorder,
+    ) -> Self {
         let is_held = followed.borrow().side == Side::Human;
         let state = ControlDir::here();
         Self {
+            sleep: Sleep::new(options.sleep_after, options.downloads.clone(), last_use),
+            recorder,
             state,
             port,
             options,
             followed,
             is_held,
+            is_exposed,
+            pulse,
             sessions: None,
             recipe: None,
             plain: None,
@@ -81,7 +126,11 @@ impl Supervisor {
         }
     }
 
-    pub(super) async fn work(&mut self, jobs: &mut mpsc::Receiver<Job>, lease_changed: &Notify) {
+    pub(super) async fn work(
+        &mut self,
+        jobs: &mut mpsc::Receiver<Job>,
+        mut lease_changed: watch::Receiver<()>,
+    ) {
         loop {
             let Some(sessions) = &mut self.sessions else {
                 let Some(job) = jobs.recv().await else { return };
@@ -89,21 +138,26 @@ impl Supervisor {
                 continue;
             };
             let is_waiting = sessions.hold.as_ref().is_some_and(Hold::is_waiting);
+            let is_frozen = sessions.chromium.is_frozen();
             tokio::select! {
                 Some(job) = jobs.recv() => self.do_job(job).await,
                 message = sessions.receive() => match message {
                     Some(message) => sessions.handle_browser(&message).await,
                     None => self.close_browser().await,
                 },
-                () = lease_changed.notified() => drop(sessions.enforce_lease().await),
+                Ok(()) = lease_changed.changed() => drop(sessions.enforce_lease().await),
                 () = tokio::time::sleep(takeover::TICK), if is_waiting => takeover::tick(sessions).await,
+                () = self.sleep.next(is_frozen) => self.sleep.advance(sessions).await,
             }
         }
     }
 
     pub(super) async fn close_browser(&mut self) {
         if let Some(sessions) = self.sessions.take() {
-            sessions.close().await;
+            if !sessions.close().await {
+                Entry::now(Event::Crash, "Chromium has crashed or been killed").record(&self.state);
+            }
+            self.recipe.iter().for_each(Recipe::unblock_pages);
         }
         if let Some(plain) = self.plain.take() {
             plain.close().await;
@@ -111,6 +165,9 @@ impl Supervisor {
     }
 
     async fn do_job(&mut self, job: Job) {
+        if !matches!(job, Job::Check(_)) {
+            self.sleep.last_use.note();
+        }
         match (job, &mut self.sessions) {
             (Job::Call { method, params, reply }, _) => {
                 // The browser may take long to launch, and a call that has been given up must not act after that.
@@ -118,6 +175,8 @@ impl Supervisor {
                     if reply.is_closed() {
                         Ok(Value::Null)
                     } else {
+                        describe::command(method, || params.clone())
+                            .inspect(|moment| sessions.note_action(moment));
                         sessions.call(method, params.clone()).await
                     }
                 };
@@ -125,6 +184,12 @@ impl Supervisor {
                 reply.send(result).ok();
             }
             (Job::List(reply), _) => drop(reply.send(self.fenced(Sessions::targets).await)),
+            (Job::Tabs(reply), _) => drop(reply.send(self.fenced(Sessions::tabs).await)),
+            (Job::AnswerDialog { page, params, reply }, _) => {
+                let answer =
+                    async |sessions: &mut Sessions| sessions.answer_dialog(&page, params.clone()).await;
+                reply.send(self.fenced(answer).await).ok();
+            }
             (Job::Show(reply), _) => drop(reply.send(self.fenced(pages::show).await)),
             (Job::DockIcon, _) => {
                 if let Err(error) = self.show_for_person().await {
@@ -135,27 +200,47 @@ impl Supervisor {
                 self.follow(is_held).await;
                 reply.send(Ok(())).ok();
             }
-            (Job::Keyboard(reply), sessions) => {
-                let focus = sessions.as_mut().and_then(|sessions| sessions.hold.as_mut()).map(Hold::focus);
-                if let Some(sessions) = sessions {
-                    sessions.catch_up().await.ok();
-                }
+            (Job::ChangeHold(change, reply), _) => {
+                self.change_hold(change).await;
+                reply.send(Ok(())).ok();
+            }
+            (Job::Keyboard(window, reply), _) => {
+                let focus = self.change_hold(|hold| hold.focus(window)).await;
                 let browser = Keyboard::Browser(focus.unwrap_or_default());
                 reply.send(Ok(if self.plain.is_some() { Keyboard::PlainBrowser } else { browser })).ok();
             }
             (Job::Choose(Choice::PlainBrowser, reply), _) => drop(reply.send(self.reopen_plain().await)),
-            (Job::Choose(choice, reply), sessions) => {
-                if let Some(sessions) = sessions
-                    && let Some(hold) = &mut sessions.hold
-                {
-                    hold.choose(choice, Instant::now());
-                    sessions.send_for_hold().await;
-                    sessions.catch_up().await.ok();
-                }
+            (Job::Choose(choice, reply), _) => {
+                self.change_hold(|hold| hold.choose(choice, Instant::now())).await;
                 reply.send(Ok(())).ok();
             }
-            (Job::Attach { target, reply }, _) => {
-                let attachment = self.fenced(async |sessions| sessions.attach(target.as_deref()).await).await;
+            (Job::ChooseFiles(origin, paths, reply), _) => {
+                let was_wanted = self.change_hold(|hold| hold.choose_files(&origin, &paths)).await.flatten();
+                reply.send(was_wanted.ok_or(GateError::NoChooser)).ok();
+            }
+            (Job::KeepTabs(reply), sessions) => {
+                reply
+                    .send(Ok(sessions.as_mut().map(|sessions| sessions.has_asked_page = true).is_some()))
+                    .ok();
+            }
+            (Job::Sites(reply), _) => drop(reply.send(self.fenced(logins::sites).await)),
+            (Job::SignOut(site, reply), _) => drop(reply.send(self.sign_out(site).await)),
+            (Job::Check(check), _) => self.check(check).await,
+            (Job::Unloaded(forgotten, reply), _) => {
+                let list = async |sessions: &mut Sessions| Ok(sessions.record.unloaded(forgotten.as_deref()));
+                reply.send(self.fenced(list).await).ok();
+            }
+            (Job::RestorePage(url, reply), _) => drop(reply.send(self.restore_page(&url).await)),
+            (Job::SavedAs(guid, reply), sessions) => {
+                reply
+                    .send(Ok(sessions
+                        .as_ref()
+                        .and_then(|sessions| sessions.downloads.path(&guid))
+                        .map(PathBuf::from)))
+                    .ok();
+            }
+            (Job::Attach(admission, reply), _) => {
+                let attachment = self.fenced(async |sessions| sessions.attach(&admission).await).await;
                 if let (Err(Ok(unwanted)), Some(sessions)) = (reply.send(attachment), &mut self.sessions) {
                     sessions.hang_up(&unwanted.id, GateError::Gone).await;
                 }
@@ -170,18 +255,70 @@ impl Supervisor {
         }
     }
 
+    async fn check(&mut self, check: Check) {
+        let outcome = match (check.order, &mut self.sessions) {
+            (Some(Order::Reopen), None) => self.show_for_person().await,
+            (None, Some(sessions)) if sessions.chromium.is_frozen() => {
+                self.sleep.notice_viewer();
+                Ok(())
+            }
+            (_, Some(sessions)) => upkeep::check(sessions, check).await,
+            (_, None) => Ok(()),
+        };
+        self.pulse.has_check.store(false, Ordering::Relaxed);
+        outcome.unwrap_or_else(|error| tracing::debug!("a check of the browser has failed: {error}"));
+    }
+
+    /// `None` if the browser is in no hold.
+    async fn change_hold<T>(&mut self, change: impl FnOnce(&mut Hold) -> T) -> Option<T> {
+        let sessions = self.sessions.as_mut()?;
+        let outcome = change(sessions.hold.as_mut()?);
+        sessions.send_for_hold().await;
+        sessions.catch_up().await.ok();
+        Some(outcome)
+    }
+
+    /// DevTools cannot list the sites that have stored something, so signing out of all goes by the files.
+    async fn sign_out(&mut self, site: Option<String>) -> Result<()> {
+        if let Some(site) = site {
+            return self.fenced(async |sessions| logins::sign_out(sessions, &site).await).await;
+        } else if !LeaseFile::new(self.state.clone()).read().agent_may_act() {
+            return Err(GateError::HumanHolds);
+        }
+        let browser = Browser::find(&self.state.resolved()?.home()).ok_or(GateError::NoBrowser)?;
+        self.close_browser().await;
+        if let Some(occupant) = browser.occupant() {
+            return Err(GateError::Occupied(occupant.to_string()));
+        }
+        TabRecord::load(&browser.data).forget(|_| true);
+        Ok(storage::remove_logins(&browser.data)?)
+    }
+
+    async fn restore_page(&mut self, url: &str) -> Result<()> {
+        if self.plain.is_some() {
+            return Ok(());
+        }
+        let sessions = self.launch().await?;
+        if std::mem::replace(&mut sessions.has_asked_page, true) {
+            Ok(())
+        } else {
+            pages::show_url(sessions, url).await
+        }
+    }
+
     /// Ends any hold, and begins another if a person holds the lease. A browser that does not go along is closed.
     async fn follow(&mut self, is_held: bool) {
         self.is_held = false;
         let mut outcome = Ok(());
         if let Some(plain) = self.plain.take() {
+            plain::await_downloads(&self.state, &self.options.downloads).await;
             plain.close().await;
             outcome = self.launch().await.map(drop);
         }
         if let Some(sessions) = &mut self.sessions {
             outcome = takeover::end(sessions).await;
             if is_held && outcome.is_ok() {
-                outcome = takeover::begin(sessions).await;
+                outcome = takeover::begin(sessions, &self.is_exposed).await;
             }
         }
         self.is_held = is_held;
@@ -251,7 +388,7 @@ impl Supervisor {
                 self.start(&browser).await?;
             }
             if let Some(sessions) = self.sessions.as_mut().filter(|_| self.is_held) {
-                takeover::begin(sessions).await?;
+                takeover::begin(sessions, &self.is_exposed).await?;
             }
         }
         self.sessions.as_mut().ok_or(GateError::Gone)
@@ -272,13 +409,23 @@ impl Supervisor {
             return Err(GateError::Occupied(occupant.to_string()));
         }
         browser.clear_singleton();
+        let mut record = TabRecord::load(&browser.data);
+        if !record.handle_launch() {
+            plain::forget_forms(browser);
+        }
         let (chromium, recipe) = Chromium::launch(browser, &self.options).await?;
         self.recipe = Some(recipe);
-        let downloads = self.state.resolved()?.desktop().downloads();
-        let files = self.options.policy.clone().map(|policy| Files::new(policy, downloads));
-        let sessions =
-            self.sessions.insert(Sessions::new(chromium, LeaseFile::new(self.state.clone()), files));
+        let sessions = self.sessions.insert(Sessions::new(
+            chromium,
+            LeaseFile::new(self.state.clone()),
+            &self.options,
+            browser.data.clone(),
+            record,
+            Arc::clone(&self.pulse),
+            self.recorder.clone(),
+        ));
         browser.advertise(self.port)?;
+        sessions.track_tabs().await?;
         pages::await_first(sessions).await.map(|()| sessions)
     }
 

@@ -56,8 +56,9 @@ impl Rules<'_> {
             | (Extension::Shm, 3)
             | (Extension::Sync, 3 | 4 | 6) => own,
             (Extension::Shape, 1..=4) => self.own(request, 8),
-            // Changes to the input devices.
-            (Extension::Input, 31 | 41 | 44 | 49 | 53 | 55 | 57 | 58)
+            // Changes to the input devices, and to cursors, which GTK makes when its settings change.
+            (Extension::Fixes, 26 | 27)
+            | (Extension::Input, 31 | 41 | 44 | 49 | 53 | 55 | 57 | 58)
             | (Extension::Keyboard, 5 | 7 | 9 | 11 | 14 | 16 | 18 | 20 | 25)
             | (Extension::Test, 2) => Skip,
             (Extension::Input, 51 /* XIGrabDevice */) => self.grab(request, 18),

@@ -55,6 +55,10 @@ pub(super) struct Client {
     pub(super) to_server: BytesMut,
     pub(super) to_program: BytesMut,
     pub(super) is_confined: bool,
+    /// Since this was last taken, the program has sent input, or some other event to the browser.
+    pub(super) has_sent_input: bool,
+    /// Since this was last taken, it has asked for something that a browser which sleeps would not give.
+    pub(super) needs_browser: bool,
     from_server: BytesMut,
     from_program: BytesMut,
     mode: Mode,
@@ -92,6 +96,8 @@ impl Client {
             to_server: BytesMut::new(),
             to_program: BytesMut::new(),
             is_confined: false,
+            has_sent_input: false,
+            needs_browser: false,
             from_server: BytesMut::new(),
             from_program: BytesMut::new(),
             mode,
@@ -242,6 +248,8 @@ impl Client {
             self.passive_grabs.note(&request, server)?;
             if verdict == Verdict::Pass {
                 resources.note(&request, server);
+                self.has_sent_input |= requests::can_drive_browser(&request, server);
+                self.needs_browser |= requests::needs_browser(&request, server);
                 self.may_be_big |= (server.extension(request.major), request.minor, length)
                     == (Some(Extension::BigRequests), 0, 4);
                 self.to_server.extend_from_slice(&self.from_program[..length]);

@@ -39,6 +39,7 @@ use self::client::Cookies;
 use self::observer::Observer;
 use self::relay::Relay;
 use super::{Address, Display, Session, XError};
+use crate::guest::{LastUse, Recorder};
 use crate::lease::Term;
 use crate::state::{ControlDir, LeaseFile};
 
@@ -67,6 +68,8 @@ pub(crate) struct Report {
     pub(crate) has_grab: bool,
     /// Windows have come, gone or moved since the last term was admitted.
     pub(crate) was_uncovered: bool,
+    /// Some program has, since the gate was started.
+    pub(crate) has_sent_input: bool,
 }
 
 impl Report {
@@ -86,6 +89,8 @@ impl XGate {
         state: &ControlDir,
         listeners: Vec<UnixListener>,
         admission: Admission,
+        last_use: LastUse,
+        recorder: Recorder,
     ) -> Result<Self, XError> {
         let (published, real) = (Address::published(state)?, Address::behind_gate(state)?);
         let observer = Observer::new(Display::connect(&real)?)?;
@@ -105,14 +110,18 @@ impl XGate {
             observer,
             orders: taken,
             bell: rung,
+            last_use,
+            recorder,
         };
-        std::thread::spawn(move || {
-            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| relay.run(admission)));
-            if let Ok(Err(error)) = outcome {
-                tracing::warn!("the X gate has closed: {error}");
-            }
-            std::process::exit(1)
-        });
+        std::thread::Builder::new()
+            .spawn(move || {
+                let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| relay.run(admission)));
+                if let Ok(Err(error)) = outcome {
+                    tracing::warn!("the X gate has closed: {error}");
+                }
+                std::process::exit(1)
+            })
+            .map_err(ConnectError::from)?;
         Ok(Self { orders, bell })
     }
 

@@ -12,12 +12,13 @@ use super::observer::{Observation, Observer};
 use super::server::Server;
 use super::socket::Socket;
 use super::{Admission, Order, Report, lineage};
-use crate::guest::DisplayNumber;
 use crate::guest::confine::Peer;
 use crate::guest::x11::XError;
+use crate::guest::{DisplayNumber, LastUse, Recorder};
 use crate::lease::Side;
 use crate::os::{self, PollFlags};
 use crate::state::LeaseFile;
+use crate::state::timeline::{Kind, Moment};
 
 /// More than the X server takes.
 const MAX_CONNECTIONS: usize = 300;
@@ -41,6 +42,8 @@ pub(super) struct Relay {
     pub(super) orders: Receiver<(Order, Sender<Report>)>,
     /// Readable when there is an order.
     pub(super) bell: UnixStream,
+    pub(super) last_use: LastUse,
+    pub(super) recorder: Recorder,
 }
 
 struct State {
@@ -50,6 +53,7 @@ struct State {
     /// Those who wait for every connection to settle.
     waiting: Vec<Sender<Report>>,
     was_uncovered: bool,
+    has_sent_input: bool,
 }
 
 impl Relay {
@@ -61,6 +65,7 @@ impl Relay {
             connections: Vec::new(),
             waiting: Vec::new(),
             was_uncovered: false,
+            has_sent_input: false,
         };
         let mut buffer = vec![0; 128 << 10];
         loop {
@@ -129,6 +134,7 @@ impl Relay {
             resource_mask: self.server.resource_mask,
             has_grab: state.connections.iter().any(|connection| is_grabbing(&connection.client)),
             was_uncovered: state.was_uncovered,
+            has_sent_input: state.has_sent_input,
         }
     }
 
@@ -196,6 +202,15 @@ impl Relay {
             .extend(state.connections.iter().filter_map(|connection| connection.client.resource_base()));
         for connection in &mut state.connections {
             connection.pass_requests(&self.server, &self.cookies);
+            if std::mem::take(&mut connection.client.has_sent_input) {
+                state.has_sent_input = true;
+                if let Admission::Under(term) = state.admission {
+                    self.recorder.note_action(Moment::now(Kind::Input), term, None);
+                }
+            }
+            if std::mem::take(&mut connection.client.needs_browser) {
+                self.last_use.note();
+            }
             connection.write(self.display);
         }
         state.connections.retain(|connection| !connection.is_over());

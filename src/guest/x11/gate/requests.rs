@@ -113,3 +113,23 @@ pub(super) fn is_input(request: &Request<'_>, server: &Server) -> bool {
         _ => false,
     }
 }
+
+/// Besides input, that is any event which the browser could get, such as a drop.
+pub(super) fn can_drive_browser(request: &Request<'_>, server: &Server) -> bool {
+    let is_for_browser =
+        |window| window <= u32::from(core::SendEventDest::ITEM_FOCUS) || server.is_trusted(window);
+    is_input(request, server)
+        || (request.major == core::SEND_EVENT_REQUEST && is_for_browser(request.card32(4)))
+}
+
+/// Besides what can drive the browser, that is a capture of the screen or of the browser's window, and a paste.
+pub(super) fn needs_browser(request: &Request<'_>, server: &Server) -> bool {
+    let source = match (request.major, server.extension(request.major), request.minor) {
+        (core::CONVERT_SELECTION_REQUEST, ..) => return true,
+        (core::GET_IMAGE_REQUEST | core::COPY_AREA_REQUEST, ..)
+        | (_, Some(Extension::Shm), 4 /* GetImage */) => request.card32(4),
+        (_, Some(Extension::Render), 4 /* CreatePicture */) => request.card32(8),
+        _ => return can_drive_browser(request, server),
+    };
+    !server.is_gated(source)
+}

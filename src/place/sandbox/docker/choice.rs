@@ -73,7 +73,8 @@ pub(crate) async fn prefer(profile: &Profile, settings: &DockerTerminal, wanted:
 impl<'a> Containers<'a> {
     pub(crate) async fn of(profile: &'a Profile, settings: &'a DockerTerminal) -> Result<Self> {
         let engine = Engine::at(&engine_address(profile)?).await?;
-        let labels = ["hermes-agent=1".to_owned(), format!("hermes-profile={}", label(profile, settings))];
+        let labels =
+            ["hermes-agent=1".to_owned(), format!("hermes-profile={}", label(profile.name(), settings))];
         let options = ListContainersOptions {
             all: true,
             filters: Some(HashMap::from([("label".to_owned(), labels.into())])),
@@ -98,6 +99,14 @@ impl<'a> Containers<'a> {
             None if self.is_up_to_hermes() => Err(terminal_first()),
             found => Ok(found.map(|found| Container::new(self.engine.address.clone(), &found.id))),
         }
+    }
+
+    /// Removes our container with its volumes, unless other bots share it. Says whether no container is left that the profile uses.
+    pub(crate) async fn remove_own(&self) -> Result<bool> {
+        if self.settings.shared_key.is_none() {
+            own::remove(self).await?;
+        }
+        Ok(self.labelled.is_empty() && (self.settings.shared_key.is_none() || self.own.is_none()))
     }
 
     fn is_up_to_hermes(&self) -> bool {
@@ -149,14 +158,14 @@ impl From<ContainerInspectResponse> for Found {
 }
 
 /// The value of Hermes's label `hermes-profile`.
-pub(super) fn label(profile: &Profile, settings: &DockerTerminal) -> String {
+pub(super) fn label(name: &str, settings: &DockerTerminal) -> String {
     let clean = |text: &str, length| -> String {
         let is_kept = |character: &char| character.is_ascii_alphanumeric() || "_.-".contains(*character);
         text.chars().map(|character| Some(character).filter(is_kept).unwrap_or('_')).take(length).collect()
     };
     match &settings.shared_key {
         Some(key) => format!("{}-{}", clean(key, 50), digest(key)),
-        None => clean(profile.name(), 63),
+        None => clean(name, 63),
     }
 }
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt as _};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener};
 
-use crate::guest::browser::{endpoint, gate};
+use crate::guest::browser::{gate, port};
 use crate::os::{self, Step, file};
 use crate::place::tether::wire::Purpose;
 use crate::state::ControlDir;
@@ -29,12 +29,13 @@ pub(super) struct Listeners {
 impl Listeners {
     pub(super) fn open(state: &ControlDir, devtools_port: u16) -> os::Result<Self> {
         let listen = |path: PathBuf| UnixListener::from_std(file::listen(&path)?).step("listen on", path);
+        let devtools = port::listen(state, devtools_port)?;
+        tokio::spawn(port::lend(state, &devtools).step("lend", "the DevTools port")?);
         Ok(Self {
             control: listen(state.tether_socket())?,
             guest: listen(state.guest_socket())?,
             rfb: listen(state.rfb_socket())?,
-            devtools: TcpListener::from_std(endpoint::listen(devtools_port)?)
-                .step("listen on", "127.0.0.1")?,
+            devtools: TcpListener::from_std(devtools).step("listen on", "127.0.0.1")?,
             waiting: None,
         })
     }
@@ -55,14 +56,8 @@ impl Listeners {
                 accepted = self.rfb.accept() => accepted.map(|(socket, _)| (Purpose::Rfb, Box::new(socket) as _)),
                 accepted = self.devtools.accept() => match accepted {
                     // The gate in the sandbox sees only our remote end, so the client is checked here.
-                    Ok((mut socket, _)) if let Some(objection) = gate::Peer::of(&socket).objection => {
-                        tokio::spawn(async move {
-                            let refusal = format!("HTTP/1.0 403 Forbidden\r\n\r\n{objection}");
-                            socket.write_all(refusal.as_bytes()).await.and(socket.shutdown().await).ok();
-                            // Closed with its request unread, the socket would be reset before the client reads the refusal.
-                            let (mut sink, timeout) = (tokio::io::sink(), Duration::from_millis(200));
-                            tokio::time::timeout(timeout, tokio::io::copy(&mut socket, &mut sink)).await.ok();
-                        });
+                    Ok((socket, _)) if let Some(objection) = gate::Peer::of(&socket).objection => {
+                        tokio::spawn(port::refuse(socket, "403 Forbidden", objection.to_owned()));
                         continue;
                     }
                     accepted => accepted.and_then(|(socket, _)| {

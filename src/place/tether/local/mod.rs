@@ -3,6 +3,7 @@
 mod listeners;
 mod publisher;
 mod streams;
+mod timeline;
 
 use std::os::fd::OwnedFd;
 use std::process::Stdio;

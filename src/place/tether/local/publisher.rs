@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::guest::health::Component;
 use crate::guest::keeper::Record;
 use crate::guest::{Published, State};
 use crate::os;
@@ -11,13 +12,13 @@ use crate::place::tether::wire::Report;
 use crate::state::history::{Entry, Event};
 use crate::state::{ControlDir, Marker};
 
-/// A sandbox may add this many entries to the history, so it cannot crowd out the takeovers.
+/// A sandbox may add this many entries to the history in a day, so it cannot crowd out the takeovers.
 const MAX_EVENTS: usize = 100;
 const MAX_REASON: usize = 200;
 
 #[derive(PartialEq)]
 enum Condition {
-    Running { published: Published, has_gate: bool },
+    Running { published: Published, has_gate: bool, hung: Option<Component> },
     Passing(State),
     Unreachable(String),
 }
@@ -30,11 +31,21 @@ pub(super) struct Publisher {
     has_run: bool,
     lost_at: Option<Instant>,
     events: usize,
+    events_since: Instant,
 }
 
 impl Publisher {
     pub(super) fn new(state: ControlDir, record: SandboxRecord, devtools_port: Option<u16>) -> Self {
-        Self { state, record, devtools_port, last: None, has_run: false, lost_at: None, events: 0 }
+        Self {
+            state,
+            record,
+            devtools_port,
+            last: None,
+            has_run: false,
+            lost_at: None,
+            events: 0,
+            events_since: Instant::now(),
+        }
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -48,15 +59,22 @@ impl Publisher {
         if report.was_used {
             self.state.touch_activity();
         }
-        let events =
-            report.events.into_iter().filter(|entry| matches!(entry.event, Event::Start | Event::Crash));
+        if self.events_since.elapsed() >= Duration::from_hours(24) {
+            (self.events, self.events_since) = (0, Instant::now());
+        }
+        let events = report
+            .events
+            .into_iter()
+            .filter(|entry| matches!(entry.event, Event::Start | Event::Crash | Event::Hang | Event::Loss));
         for Entry { event, reason, restarts, .. } in events.take(MAX_EVENTS - self.events) {
             self.events += 1;
             let reason: String = os::quote(&reason).chars().take(MAX_REASON).collect();
             Entry { restarts, ..Entry::now(event, reason) }.record(&self.state);
         }
         let condition = match (report.state, Published::reported(report.variables)) {
-            (State::Running, Some(published)) => Condition::Running { published, has_gate: report.has_gate },
+            (State::Running, Some(published)) => {
+                Condition::Running { published, has_gate: report.has_gate, hung: report.hung }
+            }
             (state @ (State::Recovering | State::Stopping), _) => Condition::Passing(state),
             // A command holds the start lock, and is about to start the screen or has just stopped it.
             (State::Stopped, _) if self.has_run => Condition::Passing(State::Stopping),
@@ -87,13 +105,19 @@ impl Publisher {
             return Ok(());
         }
         match &condition {
-            Condition::Running { published, has_gate } => {
+            Condition::Running { published, has_gate, hung } => {
                 self.has_run = true;
                 published.save(&self.state)?;
                 let (display, profile) = (published.display.to_string(), self.record.profile.clone());
                 Marker { display, dir: os::quote(folder), profile, ..self.record.sandbox.marker() }
                     .save(&self.state)?;
-                Record::save_running(&self.state, None, self.devtools_port.filter(|_| *has_gate), None)?;
+                Record::save_running(
+                    &self.state,
+                    None,
+                    self.devtools_port.filter(|_| *has_gate),
+                    None,
+                    *hung,
+                )?;
             }
             Condition::Passing(state) => Record::save(&self.state, *state, None)?,
             Condition::Unreachable(trouble) => Record::save_unreachable(&self.state, trouble.clone())?,

@@ -9,16 +9,16 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio::task::JoinSet;
 
 use super::listeners::Client;
-use super::{Ending, Tether};
+use super::{Ending, Tether, timeline};
 use crate::guest::keeper::{Stop, StopCause};
 use crate::guest::{Connection, State, lifecycle};
 use crate::lease::Term;
 use crate::os;
 use crate::place::sandbox::Channel;
 use crate::place::tether::mux::{self, Opener};
-use crate::place::tether::wire::{Purpose, Report};
+use crate::place::tether::wire::{Heartbeat, Purpose, Report};
 use crate::protocol::{Call, Request};
-use crate::state::LeaseFile;
+use crate::state::{Help, LeaseFile};
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
 
@@ -80,10 +80,12 @@ impl Tether {
         streams: &Arc<Streams>,
         tasks: &mut JoinSet<io::Result<()>>,
     ) -> io::Result<Ending> {
-        let mut stopping = None;
+        let (mut stopping, mut recording) = (None, None);
         loop {
-            let term = streams.lease.read().term();
-            let heartbeat = tokio::time::timeout(HEARTBEAT_TIMEOUT, streams.heartbeat(term));
+            let lease = streams.lease.read();
+            let (term, has_open_help) = (lease.term(), Help::open(&self.state, &lease).is_some());
+            let heartbeat =
+                tokio::time::timeout(HEARTBEAT_TIMEOUT, streams.heartbeat(Heartbeat { term, has_open_help }));
             let report = self.accept_during(heartbeat, streams, tasks).await??;
             streams.confirmed.send_replace(Some(term));
             self.catch_up();
@@ -111,6 +113,14 @@ impl Tether {
                         tasks.spawn(Arc::clone(streams).forward(stop_call()?));
                         stopping = Some((ending, Instant::now() + lifecycle::TIMEOUT));
                     } else {
+                        let has_guest = report.state == State::Running && report.has_gate;
+                        if has_guest
+                            && recording.as_ref().is_none_or(std::thread::JoinHandle::is_finished)
+                            && let Ok((call, thread)) = timeline::subscribe(&self.state)
+                        {
+                            tasks.spawn(Arc::clone(streams).forward(call));
+                            recording = Some(thread);
+                        }
                         self.publisher.publish(report).map_err(io::Error::other)?;
                     }
                 }
@@ -164,14 +174,14 @@ impl Tether {
 /// A call to stop the screen. Its answer goes unread, since the reports tell as much.
 fn stop_call() -> io::Result<Client> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-    Connection::open(ours, &Call { term: Term::default(), request: Request::Stop })?;
+    Connection::open(ours, &Call::unfenced(Request::Stop))?;
     Ok((Purpose::Control, Box::new(os::asynchronous(theirs)?)))
 }
 
 impl Streams {
-    async fn heartbeat(&self, lease: Term) -> io::Result<Report> {
+    async fn heartbeat(&self, heartbeat: Heartbeat) -> io::Result<Report> {
         let mut stream = self.opener.open(Purpose::Heartbeat).await?;
-        stream.write_all(&serde_json::to_vec(&lease)?).await?;
+        stream.write_all(&serde_json::to_vec(&heartbeat)?).await?;
         stream.shutdown().await?;
         let mut report = Vec::new();
         stream.take(MAX_REPORT).read_to_end(&mut report).await?;

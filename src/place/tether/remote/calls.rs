@@ -8,9 +8,11 @@ use std::sync::Arc;
 use anyhow::{Context as _, bail, ensure};
 
 use super::folders::Folders;
+use crate::guest::health::Message;
 use crate::guest::keeper::Orders;
-use crate::guest::{self, Connection, ProcessList, lifecycle, service};
-use crate::hermes::Geometry;
+use crate::guest::{self, Connection, Folder, ProcessList, lifecycle, service};
+use crate::hermes::{DesktopSettings, Geometry, ProxySetting};
+use crate::os::file;
 use crate::place::tether::exec;
 use crate::protocol::{Reply, Request};
 use crate::state::ControlDir;
@@ -40,21 +42,36 @@ fn answer(folders: &Folders, request: Request, client: &Arc<Connection>) -> anyh
         permit.with_context(|| format!("{MAX_LASTING} programs are running through `exec` already"))?;
     match request {
         Request::Ping => {}
-        Request::Start { geometry, webgl } => start(folders, geometry, webgl)?,
+        Request::Start { geometry, webgl, settings, proxy } => {
+            start(folders, geometry, webgl, *settings, proxy)?;
+        }
+        Request::Mend => Message::Mend.send(state)?,
+        Request::DiskUse => {
+            return Ok(Reply::Size(file::disk_use(&folders.browser_data()?.with_file_name(""))));
+        }
         Request::Stop => {
             let _start_lock = lifecycle::lock(state)?;
             return Ok(Reply::Stopped { was_running: lifecycle::end(state) });
         }
-        Request::Memory => return ProcessList::take().memory(state).map(Reply::Memory).context(NOT_RUNNING),
+        Request::Memory => return ProcessList::take().memory(state).map(Reply::Size).context(NOT_RUNNING),
         Request::Log { follow } => guest::copy_log(state, &mut Output(client), follow, Some(client.as_fd()))?,
         Request::Exec(words) => return Ok(Reply::Exited(exec::run(state, &folders.home, &words, client)?)),
+        Request::Files(request) => {
+            return Ok(Folder::beside(&folders.browser_data()?).answer(request, client)?);
+        }
         other => bail!("a tether cannot {}", other.redacted()),
     }
     Ok(Reply::Done)
 }
 
 /// A screen that runs already is taken as it is, even if Hermes started it.
-fn start(folders: &Folders, geometry: Geometry, webgl: bool) -> anyhow::Result<()> {
+fn start(
+    folders: &Folders,
+    geometry: Geometry,
+    webgl: bool,
+    settings: DesktopSettings,
+    proxy: ProxySetting,
+) -> anyhow::Result<()> {
     let start_lock = lifecycle::lock(&folders.state)?;
     if lifecycle::is_running_or_clear(&folders.state)? {
         return Ok(());
@@ -74,6 +91,9 @@ fn start(folders: &Folders, geometry: Geometry, webgl: bool) -> anyhow::Result<(
         hides_folder: true,
         // In a sandbox, Hermes expects the pid alone.
         records_start_time: false,
+        settings,
+        proxies: proxy.or_environment()?,
+        cgroup: None,
     };
     Ok(lifecycle::launch(&folders.state, &orders, &start_lock)?)
 }

@@ -6,7 +6,6 @@ mod reporter;
 
 use std::io::{self, Write as _};
 use std::net::Ipv4Addr;
-use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _, BufReader};
@@ -14,6 +13,7 @@ use tokio::net::TcpStream;
 use tokio::net::unix::pipe;
 
 use self::folders::Folders;
+pub(crate) use self::folders::erase;
 use self::reporter::Reporter;
 use super::mux::{self, Role, Stream};
 use super::wire::Purpose;
@@ -29,8 +29,8 @@ struct Remote {
 }
 
 /// Serves the channel on stdin and stdout, for the screen of this profile.
-pub(crate) fn run(profile: &str, tenant: &str) -> os::Result<()> {
-    let folders = Folders::take(profile, tenant)?;
+pub(crate) fn run(profile: &str, tenant: &str, storage: String) -> os::Result<()> {
+    let folders = Folders::take(profile, tenant, storage)?;
     let remote = Arc::new(Remote { reporter: Mutex::new(Reporter::new(folders.state.clone())), folders });
     let greeting = sandbox::identity(false)?;
     let serve = || {
@@ -38,6 +38,7 @@ pub(crate) fn run(profile: &str, tenant: &str) -> os::Result<()> {
         let runtime = os::runtime()?;
         let served = runtime.block_on(async {
             // Under sshd these may be sockets, which are read and written just like pipes.
+            os::reserve_thread()?;
             let reader = pipe::Receiver::from_owned_fd_unchecked(non_blocking(io::stdin())?)?;
             let writer = pipe::Sender::from_owned_fd_unchecked(non_blocking(io::stdout())?)?;
             let accept = |stream| drop(tokio::spawn(Arc::clone(&remote).serve(stream)));
@@ -60,23 +61,26 @@ impl Remote {
             Purpose::Heartbeat => {
                 let mut request = Vec::new();
                 stream.read_to_end(&mut request).await?;
-                let term = serde_json::from_slice(&request)?;
-                let report = os::blocking(move || os::lock(&self.reporter).handle_heartbeat(term));
+                let heartbeat = serde_json::from_slice(&request)?;
+                let report = os::blocking(move || os::lock(&self.reporter).handle_heartbeat(heartbeat));
                 let report = report.await.map_err(|error| error.to_string());
                 stream.write_all(&serde_json::to_vec(&report)?).await?;
                 stream.shutdown().await?;
             }
             Purpose::Control => {
-                let socket = on_thread(move |client| calls::serve(&self.folders, client))?;
+                let socket = Connection::on_thread(move |client| calls::serve(&self.folders, client))?;
                 mux::splice(os::asynchronous(socket)?, stream, || async {}).await;
             }
             Purpose::Guest => {
                 let socket = os::blocking(move || calls::connect_to_guest(&self.folders.state)).await;
-                let socket = socket.or_else(|error| on_thread(|client| client.serve(|_| Err(error))))?;
+                let socket =
+                    socket.or_else(|error| Connection::on_thread(|client| client.serve(|_| Err(error))))?;
                 mux::splice(os::asynchronous(socket)?, stream, || async {}).await;
             }
             Purpose::Rfb => {
                 let xvnc = file::connect(&state.rfb_socket())?;
+                // It wakes the browser.
+                state.touch_activity();
                 mux::splice(os::asynchronous(xvnc)?, stream, || async {}).await;
             }
             Purpose::DevTools => {
@@ -89,11 +93,4 @@ impl Remote {
         }
         Ok(())
     }
-}
-
-/// Serves one end of a new socket on a thread of its own, and gives the other end.
-fn on_thread(serve: impl FnOnce(Connection) + Send + 'static) -> io::Result<UnixStream> {
-    let (ours, theirs) = UnixStream::pair()?;
-    let client = Connection::new(theirs)?;
-    std::thread::Builder::new().spawn(|| serve(client)).map(|_| ours)
 }

@@ -3,13 +3,15 @@
 use std::fs::File;
 use std::time::SystemTime;
 
+use crate::guest::health::Message;
 use crate::guest::keeper::Record;
 use crate::guest::{Presence, Published, State};
-use crate::lease::Term;
-use crate::os;
-use crate::place::tether::wire::Report;
+use crate::os::{self, file};
+use crate::place::tether::wire::{Heartbeat, Report};
 use crate::state::history::{self, Entry};
 use crate::state::{ControlDir, Mirror};
+
+const HEARTBEATS_PER_LOOK: u64 = 3;
 
 pub(super) struct Reporter {
     state: ControlDir,
@@ -18,6 +20,7 @@ pub(super) struct Reporter {
     stamps: [Option<SystemTime>; 2],
     /// The time of the last entry that was reported, or of our own start.
     told_until: f64,
+    heartbeats: u64,
 }
 
 impl Reporter {
@@ -26,24 +29,39 @@ impl Reporter {
             mirror: Mirror::new(state.clone()),
             stamps: stamps(&state),
             told_until: os::unix_time(),
+            heartbeats: 0,
             state,
         }
     }
 
-    pub(super) fn handle_heartbeat(&mut self, lease: Term) -> os::Result<Report> {
+    pub(super) fn handle_heartbeat(
+        &mut self,
+        Heartbeat { term, has_open_help }: Heartbeat,
+    ) -> os::Result<Report> {
         // The lock is looked at first: a start that ends between the two looks is then seen in one of them.
         let is_starting =
             File::open(self.state.start_lock()).is_ok_and(|lock| lock.try_lock_shared().is_err());
         let Presence { state, published, .. } = Presence::of(&self.state);
-        self.mirror.write(lease)?;
+        self.mirror.write(term)?;
+        match (has_open_help, self.state.help_mirror()) {
+            (true, marker) if !marker.exists() => drop(file::replace(&marker, "")),
+            (false, marker) => file::remove(&marker),
+            _ => {}
+        }
 
         let [activity, history] = std::mem::replace(&mut self.stamps, stamps(&self.state));
         let record = Record::load(&self.state);
+        // Who needs the screen is known only on the host.
+        self.heartbeats += 1;
+        if self.heartbeats.is_multiple_of(HEARTBEATS_PER_LOOK) {
+            Message::Look.send(&self.state).ok();
+        }
         Ok(Report {
             state: if state == State::Stopped && is_starting { State::Starting } else { state },
             folder: self.state.path().to_string_lossy().into_owned(),
             variables: published.as_ref().map(Published::binding).unwrap_or_default(),
             has_gate: record.as_ref().is_some_and(|record| record.devtools_port.is_some()),
+            hung: record.as_ref().and_then(|record| record.hung),
             stop: record.map(Record::last_stop),
             was_used: activity != self.stamps[0],
             events: if history == self.stamps[1] { Vec::new() } else { self.untold_events() },

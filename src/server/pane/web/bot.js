@@ -1,7 +1,9 @@
 // One bot as the pane knows it: its screen's status and its lease. It draws nothing.
 
 import { loadViewer } from "./credentials.js";
+import { Folder } from "./files/folder.js";
 import { describe } from "./rpc.js";
+import { Clipboard } from "./screen/clipboard.js";
 import { InputQueue } from "./screen/queue.js";
 
 /** @import { Rpc } from "./rpc.js" */
@@ -21,6 +23,7 @@ export class Bot {
   /** @type {Keyboard | null} Who gets our keys, while we have control and the screen is on show. */
   keyboard = null;
   input = new InputQueue(this);
+  clipboard = new Clipboard(this);
 
   #rpc;
   #onchange;
@@ -36,6 +39,7 @@ export class Bot {
     this.key = card.profile_key;
     this.name = card.display_name;
     this.link = link;
+    this.folder = new Folder(this, onchange);
     this.#rpc = rpc;
     this.#onchange = onchange;
   }
@@ -63,6 +67,15 @@ export class Bot {
    */
   call(method, params = {}) {
     return this.#rpc.call(method, { profile: this.profile, ...params });
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   * @returns {Promise<any>}
+   */
+  callAsViewer(method, params = {}) {
+    return this.call(method, { viewer_id: loadViewer(this.key)?.id, ...params });
   }
 
   /**
@@ -112,7 +125,7 @@ export class Bot {
 
   /** @returns {Promise<Keyboard | null>} */
   askKeyboard() {
-    return this.call("botscreen.keyboard", { viewer_id: loadViewer(this.key)?.id }).catch(() => null);
+    return this.callAsViewer("botscreen.keyboard").catch(() => null);
   }
 
   /**
@@ -123,13 +136,36 @@ export class Bot {
     return this.act("botscreen.choose", { viewer_id: loadViewer(this.key)?.id, choice });
   }
 
-  /** Ends our own hold and no other, once all input has arrived. `force` only vouches for an id that may predate this connection. */
-  handBack() {
-    const method = "display.lease.release";
+  /** Has the part that does not answer restarted, though we have control. */
+  mend() {
+    this.act("botscreen.mend", { viewer_id: loadViewer(this.key)?.id });
+  }
+
+  /**
+   * Ends our own hold and no other. `force` only vouches for an id that may predate this connection.
+   * @param {string} note for the bot
+   */
+  handBack(note = "") {
+    this.#actAfterInput("display.lease.release", { note, force: !this.link });
+  }
+
+  /**
+   * Ends the request for help, and with it any hold of ours.
+   * @param {string} note for the bot
+   */
+  decline(note) {
+    this.#actAfterInput("botscreen.help.decline", { note });
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} own its parameters
+   */
+  #actAfterInput(method, own) {
     this.pending = method;
     this.input.add({
       run: (isVoid) => {
-        const params = { viewer_id: loadViewer(this.key)?.id, force: !this.link, after_bytes: this.input.sent };
+        const params = { viewer_id: loadViewer(this.key)?.id, after_bytes: this.input.sent, ...own };
         if (!isVoid) return this.act(method, params);
         this.pending = null;
         return this.#onchange();
@@ -154,6 +190,7 @@ export class Bot {
   acceptLease(lease) {
     // Events and results can overtake each other.
     if (this.status && lease.epoch >= this.status.lease.epoch) this.status.lease = lease;
+    if (this.holder !== "you") this.clipboard.reset();
     this.#onchange();
   }
 

@@ -12,6 +12,7 @@ export class Bots {
   link = null;
   hasChat = false;
   hasDsh = false;
+  hasDevices = false;
 
   #rpc;
   #onchange;
@@ -23,8 +24,8 @@ export class Bots {
   constructor(rpc, onchange) {
     this.#rpc = rpc;
     this.#onchange = onchange;
-    rpc.on("state", (state) => (state === "open" ? this.#refresh() : onchange()));
-    rpc.on("botscreen.bots", () => this.#refresh());
+    rpc.on("state", (state) => (state === "open" ? this.refresh() : onchange()));
+    rpc.on("botscreen.bots", () => this.refresh());
     rpc.on("display.status", (status) => this.#find(status.profile_key)?.accept(status));
     rpc.on("display.lease", ({ profile_key, lease }) => this.#find(profile_key)?.acceptLease(lease));
     rpc.on("botscreen.progress", ({ profile_key, step }) => this.#find(profile_key)?.acceptProgress(step));
@@ -38,13 +39,14 @@ export class Bots {
     return this.all.find((bot) => bot.key === key);
   }
 
-  async #refresh() {
+  async refresh() {
     /** @type {Roster | null} */
     const roster = await this.#rpc.call("botscreen.bots").catch(() => null);
     if (!roster) return;
     this.link = roster.link;
     this.hasChat = roster.has_chat;
     this.hasDsh = roster.has_dsh;
+    this.hasDevices = roster.has_devices;
     this.all = roster.bots.map((card) => {
       const bot = this.#find(card.profile_key) ?? new Bot(this.#rpc, card, roster.link, this.#onchange);
       bot.name = card.display_name;

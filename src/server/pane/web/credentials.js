@@ -1,22 +1,42 @@
-// The secrets of this tab. They are kept in session storage, which outlives a reload but not the tab.
+// The secrets of this tab. They are kept in session storage, which outlives a reload but not the tab. Only a device that
+// the owner has had remembered keeps a credential beyond that.
 
 /** @typedef {{id: string, hash: string}} Viewer */
 
 const TOKEN = `botscreen token ${location.pathname}`;
+const DEVICE = `botscreen device ${location.pathname}`;
 
 /**
  * Reads the link's fragment, and takes the token out of the address bar.
  * @returns {{token: string | null}}
  */
 export function readLink() {
+  const token = takeFromAddress("token");
+  if (token !== null) saveToken(token);
+  return { token: sessionStorage.getItem(TOKEN) ?? localStorage.getItem(DEVICE) };
+}
+
+/**
+ * @param {"token" | "pair"} name
+ * @returns {string | null}
+ */
+export function takeFromAddress(name) {
   const fragment = new URLSearchParams(location.hash.slice(1));
-  const token = fragment.get("token");
-  if (token !== null) {
-    saveToken(token);
-    fragment.delete("token");
-    history.replaceState(null, "", `#${fragment}`);
-  }
-  return { token: sessionStorage.getItem(TOKEN) };
+  const secret = fragment.get(name);
+  fragment.delete(name);
+  if (secret !== null) history.replaceState(null, "", `#${fragment}`);
+  return secret;
+}
+
+/** @param {string} credential From the next load on, this browser uses it, and so does every new tab. */
+export function saveDevice(credential) {
+  localStorage.setItem(DEVICE, credential);
+  sessionStorage.removeItem(TOKEN);
+}
+
+/** @returns {string | null} The id under which this browser is remembered. */
+export function deviceId() {
+  return localStorage.getItem(DEVICE)?.split(".")[1] ?? null;
 }
 
 /** @param {string} token */
@@ -30,9 +50,17 @@ export function saveToken(token) {
  * @returns {Viewer | null}
  */
 export function loadViewer(profileKey, holder) {
-  const stored = (/** @type {Storage} */ storage) => JSON.parse(storage.getItem(viewerKey(profileKey)) ?? "null");
-  const kept = stored(localStorage);
-  return holder && kept?.hash === holder ? kept : (stored(sessionStorage) ?? kept);
+  const kept = loadKeptViewer(profileKey);
+  const own = JSON.parse(sessionStorage.getItem(viewerKey(profileKey)) ?? "null");
+  return holder && kept?.hash === holder ? kept : (own ?? kept);
+}
+
+/**
+ * @param {string} profileKey
+ * @returns {Viewer | null} The viewer as which this browser last took over, through this link or as a remembered device.
+ */
+export function loadKeptViewer(profileKey) {
+  return JSON.parse(localStorage.getItem(viewerKey(profileKey)) ?? "null");
 }
 
 /**

@@ -34,3 +34,18 @@ export function confirmed(action, detail, ...fields) {
     };
   });
 }
+
+/** The server's limit. */
+const MAX_LINE = 500;
+
+/**
+ * Asks for a line of text, which may be left empty.
+ * @param {string} action
+ * @param {string} detail
+ * @param {Partial<HTMLInputElement>} properties those of the field
+ * @returns {Promise<string | null>} null if the person cancels
+ */
+export async function prompted(action, detail, properties) {
+  const field = element("input", { maxLength: MAX_LINE, autocomplete: "off", ...properties });
+  return (await confirmed(action, detail, field)) ? field.value.trim() : null;
+}

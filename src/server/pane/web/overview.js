@@ -1,7 +1,9 @@
 // Every bot at a glance.
 
 import { conditionOf } from "./condition.js";
+import { toDevices } from "./devices/dialog.js";
 import { byId, element, update } from "./dom.js";
+import { newBotButton } from "./manage/identity.js";
 import { brand, chip, place, toDshSettings } from "./toolbar.js";
 import { words } from "./words/index.js";
 
@@ -38,6 +40,8 @@ export class Overview {
     update(byId("bar"), [
       ...brand(),
       element("span", { className: "quiet" }, summary),
+      newBotButton(this.#bots),
+      this.#bots.hasDevices && toDevices(this.#rpc),
       this.#bots.hasDsh && toDshSettings(),
     ]);
     for (const [bot, tile] of this.#tiles) {
@@ -55,6 +59,8 @@ export class Overview {
 
   close() {
     for (const tile of this.#tiles.values()) tile.close();
+    // Its buttons may look the same as a bot's, and must not be kept for those.
+    byId("bar").replaceChildren();
   }
 }
 

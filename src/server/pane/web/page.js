@@ -1,11 +1,13 @@
 // One bot's page: its screen and its chat side by side, either of which can be closed.
 
 import { ChatPanel } from "./chat/panel.js";
+import { toDevices } from "./devices/dialog.js";
 import { byId, element, update } from "./dom.js";
+import { FilesPanel } from "./files/panel.js";
 import { icon } from "./icons.js";
 import { prefer, prefers } from "./preferences.js";
 import { ScreenPanel } from "./screen/panel.js";
-import { backToBots, brand, chip, leaseButtons, place, toDshSettings } from "./toolbar.js";
+import { backToBots, brand, chip, leaseButtons, place, toDshSettings, toView } from "./toolbar.js";
 import { words } from "./words/index.js";
 
 /** @import { Bot } from "./bot.js" */
@@ -23,6 +25,7 @@ export class BotPage {
   #rpc;
   #bots;
   #onchange;
+  #files;
   /** @type {ScreenPanel | null} */
   #screen = null;
   /** @type {ChatPanel | null} */
@@ -41,6 +44,7 @@ export class BotPage {
     this.#bots = bots;
     this.bot = bot;
     this.#onchange = onchange;
+    this.#files = new FilesPanel(bot, this.root, onchange);
     // Closed at first: on Hermes 0.19.0, opening a chat takes its stream from any other client.
     this.#setChat(bots.hasChat && prefers(bot, "chat"));
     this.#setScreen(!this.#chat || !prefers(bot, "screen closed") || bot.holder === "you" || bot.plea !== "");
@@ -57,18 +61,24 @@ export class BotPage {
       place(bot),
       isConnected && chip(bot),
       this.#bots.hasChat && this.#toggles,
+      bot.link !== "watch" && this.#files.opener,
+      !bot.link && toView(bot, "timeline"),
+      !bot.link && toView(bot, "settings"),
+      this.#bots.hasDevices && toDevices(this.#rpc, bot.profile),
       this.#actions,
       this.#bots.hasDsh && this.#bots.all.length === 1 && toDshSettings(),
     ]);
-    update(this.root, [this.#screen?.root ?? false, this.#chat?.root ?? false]);
+    update(this.root, [this.#screen?.root ?? false, this.#chat?.root ?? false, this.#files.root]);
     this.root.classList.toggle("holding", this.#screen !== null && bot.holder === "you");
     this.#screen?.draw();
     this.#chat?.draw();
+    this.#files.draw();
   }
 
   close() {
     this.#setScreen(false);
     this.#setChat(false);
+    this.#files.close();
     // They may look the same as the next bot's, and must not be kept for those.
     byId("bar").replaceChildren();
   }

@@ -1,7 +1,7 @@
 // Switches that this browser remembers for each bot. All are off at first.
 
 /** @import { Bot } from "./bot.js" */
-/** @typedef {"chat" | "screen closed" | "open on use"} Preference */
+/** @typedef {"chat" | "screen closed" | "open on use" | "fitted" | "unfitted" | "no agent hint"} Preference */
 
 /**
  * @param {Bot} bot

@@ -1,6 +1,6 @@
 // The parts of the top bar: whose screen it is, who is in control, and the buttons that change that.
 
-import { confirmed } from "./dialog.js";
+import { confirmed, prompted } from "./dialog.js";
 import { button, element, iconButton } from "./dom.js";
 import { icon } from "./icons.js";
 import { words } from "./words/index.js";
@@ -8,9 +8,6 @@ import { words } from "./words/index.js";
 /** @import { Bot } from "./bot.js" */
 /** @import { Keyboard } from "./types.js" */
 /** @import { Stream } from "./screen/stream.js" */
-
-/** The server's limit. */
-const MAX_REASON = 500;
 
 /** @returns {HTMLElement[]} */
 export function brand() {
@@ -24,6 +21,33 @@ export function backToBots() {
     { href: "#", className: "button icon", title: words.allBots, ariaLabel: words.allBots },
     icon("back"),
   );
+}
+
+/**
+ * @param {Bot} bot
+ * @param {"timeline" | "settings"} view
+ * @returns {HTMLElement}
+ */
+export function toView(bot, view) {
+  const title = view === "timeline" ? words.timeline.title : words.manage.settings;
+  const properties = { href: `${bot.href}&view=${view}`, id: `show-${view}`, title, ariaLabel: title };
+  return element("a", { ...properties, className: "button icon settings" }, icon(view));
+}
+
+/**
+ * @param {Bot} bot
+ * @param {"timeline" | "settings"} view the one on show
+ * @returns {HTMLElement[]} The way back to the bot's screen, and its other pages.
+ */
+export function ownerBar(bot, view) {
+  const back = { href: bot.href, className: "button icon", title: words.backToScreen, ariaLabel: words.backToScreen };
+  const tab = (/** @type {typeof view} */ own) => {
+    const link = toView(bot, own);
+    link.append(element("span", { className: "wide-only" }, link.title));
+    return Object.assign(link, { className: "button", ariaCurrent: own === view ? "page" : null });
+  };
+  const tabs = element("nav", { className: "toggles", ariaLabel: words.pages }, tab("timeline"), tab("settings"));
+  return [element("a", back, icon("back")), element("h1", {}, bot.name), tabs];
 }
 
 /** @returns {HTMLElement} */
@@ -78,13 +102,13 @@ export function leaseButtons(bot, stream) {
   const force = async () =>
     (await confirmed(words.handBackForce, words.confirmForce)) && bot.act("display.lease.release", { force: true });
   const explain = async () => {
-    const reason = element("input", {
-      ariaLabel: words.reason,
-      placeholder: words.reasonExample,
-      maxLength: MAX_REASON,
-      value: bot.plea,
-    });
-    if (await confirmed(words.takeOver, words.reasonDetail, reason)) stream?.takeOver(reason.value.trim());
+    const field = { ariaLabel: words.reason, placeholder: words.reasonExample, value: bot.plea };
+    const reason = await prompted(words.takeOver, words.reasonDetail, field);
+    if (reason !== null) stream?.takeOver(reason);
+  };
+  const leaveNote = async () => {
+    const note = await prompted(words.handBack, words.noteDetail, { ariaLabel: words.note, placeholder: words.note });
+    if (note !== null) handBack(bot, note);
   };
   return [
     !link &&
@@ -94,12 +118,16 @@ export function leaseButtons(bot, stream) {
     !link && holder === "other" && button(words.handBackForce, force, { disabled }),
     canTakeOver && iconButton("note", words.takeOverWithReason, explain, { disabled }),
     canTakeOver && button(words.takeOver, () => stream?.takeOver(""), { primary: true, disabled }),
-    holder === "you" && button(words.handBack, () => handBack(bot), { primary: true, disabled }),
+    holder === "you" && !!bot.status?.needs_you && iconButton("note", words.handBackWithNote, leaveNote, { disabled }),
+    holder === "you" && button(words.handBack, () => handBack(bot, ""), { primary: true, disabled }),
   ];
 }
 
-/** @param {Bot} bot */
-async function handBack(bot) {
+/**
+ * @param {Bot} bot
+ * @param {string} note
+ */
+async function handBack(bot, note) {
   const isUnsent = (/** @type {Keyboard | null} */ keyboard) =>
     keyboard?.owner === "browser" && keyboard.has_unsent_secret;
   // The form may have been sent since the pane last asked.
@@ -109,5 +137,5 @@ async function handBack(bot) {
       return;
     if (leave.checked && !(await bot.choose("leave_secrets"))) return;
   }
-  bot.handBack();
+  bot.handBack(note);
 }

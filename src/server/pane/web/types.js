@@ -14,20 +14,22 @@
  * @property {string} profile_key
  * @property {boolean} installed
  * @property {boolean} running
- * @property {"starting" | "running" | "recovering" | "stopping" | "stopped" | "unreachable"} state
+ * @property {"starting" | "running" | "unresponsive" | "recovering" | "stopping" | "stopped" | "unreachable"} state
+ * @property {{part: "guest" | "xvnc" | "window_manager" | "chromium" | "tab"} | null} unresponsive
  * @property {string} placement
  * @property {"bubblewrap" | "landlock" | "sandbox" | "none" | null} confinement
  * @property {{current_image: string, target_image: string} | null} image_switch
  * @property {string | null} blocker
  * @property {"memory" | "placement" | "sandbox" | "config" | null} blocker_kind
  * @property {{cause: string, detail: string} | null} last_stop
- * @property {{reason: string} | null} needs_you
+ * @property {{reason: string, since: number} | null} needs_you
+ * @property {boolean} has_agent
  * @property {Lease} lease
  */
 
 /**
  * @typedef {{owner: "program"} | {owner: "unguarded"} | {owner: "plain_browser"} | BrowserKeyboard} Keyboard
- * @typedef {"reload" | "keep_page" | "leave_secrets" | "plain_browser"} Choice
+ * @typedef {"reload" | "keep_page" | "leave_secrets" | "plain_browser" | "screen_chooser" | "no_file"} Choice
  */
 
 /**
@@ -37,7 +39,41 @@
  * @property {boolean} is_exposed
  * @property {string | null} asks
  * @property {boolean} has_unsent_secret
+ * @property {{origin: string, takes_several: boolean, takes_upload: boolean} | null} wants_file
+ * @property {Area | null} [page]
+ * @property {Field[]} [fields]
  */
+
+/** @typedef {{x: number, y: number, width: number, height: number}} Area */
+/** @typedef {Area & {kind: "text" | "username" | "password" | "code" | "card", mode: string, has_focus: boolean}} Field */
+
+/** @typedef {"no_server" | "this_machine" | "local_network" | "tailnet" | "anywhere"} Reach */
+/** @typedef {{id: string, name: string, added: number, last_seen: number}} Device */
+/** @typedef {{url: string, code: string, qr: string[], reach: Reach, expires_in: number}} Invitation */
+/** @typedef {{attempts: {setting: string, error: string | null}[], reach: Reach}} Trial */
+
+/**
+ * @typedef {object} Moment
+ * @property {number} at
+ * @property {"agent" | "person" | "system"} actor
+ * @property {keyof typeof import("./words/en.js").en.timeline.kinds | "type" | "answer"} kind
+ * @property {string} [detail]
+ * @property {string} [url]
+ * @property {number} [length]
+ * @property {[number, number]} [point]
+ * @property {string} [picture]
+ * @property {[number, number]} [screen]
+ * @property {string} [viewer_hash]
+ * @property {number} [seconds]
+ */
+
+/** @typedef {{moments: Moment[], requests: Moment[], is_recording: boolean}} TimelinePage */
+/** @typedef {{id: string, name: string, role: "control" | "watch", expires: number}} ListedLink */
+/** @typedef {{mcp: string, playwright: string, hermes: string}} Snippets */
+/** @typedef {{key: keyof typeof import("./words/en.js").en.manage.keys, value: string | null, default: string}} Setting */
+/** @typedef {{folder: string, megabytes: number, links: number, tokens: number, keeps_hermes: boolean}} Losses */
+
+/** @typedef {{name: string, size: number, is_downloading: boolean}} FileInfo */
 
 /** @typedef {Status & {ticket: string, viewer_id: string, viewer_hash: string}} Observation */
 
@@ -54,6 +90,7 @@
  * @property {"control" | "watch" | null} link
  * @property {boolean} has_chat
  * @property {boolean} has_dsh
+ * @property {boolean} has_devices
  */
 
 /**
@@ -88,13 +125,13 @@
  *   | {change: "state", state: ChatState}} Update
  */
 
-/** @typedef {"close" | {open: string} | {link: string} | {count: number} | {text: string}} MarkdownStep */
+/** @typedef {"close" | {open: string} | {link: string} | {file: string} | {count: number} | {text: string}} MarkdownStep */
 
 /**
  * The part of noVNC's RFB class that the pane uses.
  * @typedef {EventTarget & {
  *   viewOnly: boolean, scaleViewport: boolean, qualityLevel: number, background: string,
- *   focus(options: FocusOptions): void, disconnect(): void, clipboardPasteFrom(text: string): void,
+ *   disconnect(): void, clipboardPasteFrom(text: string): void,
  *   sendKey(keysym: number, code: string, down?: boolean): void,
  * }} Rfb
  */

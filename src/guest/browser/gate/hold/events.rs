@@ -9,6 +9,11 @@ use super::report::{Report, Step};
 use super::{Hold, Session};
 
 const BINDING: &str = "tellGuest";
+const WATCHER: &str = concat!(
+    include_str!("../../scripts/secret.js"),
+    include_str!("../../scripts/view.js"),
+    include_str!("../../scripts/watcher.js")
+);
 
 impl Hold {
     /// A reply has no `method`.
@@ -41,12 +46,15 @@ impl Hold {
             let page =
                 Page { has_navigated: is_new, ..Page::new(session.clone(), opener.map(str::to_owned), now) };
             self.pages.insert(id.clone(), page);
+            if self.zoom > 1.0 {
+                self.apply_zoom(&session);
+            }
             if !is_new {
                 self.set_state(&id, State::Unknown, now);
                 self.send(&session, "Page.getNavigationHistory", json!({}));
             }
         }
-        let source = format!("globalThis.heldSince = {};\n{}", self.since_ms, include_str!("watcher.js"));
+        let source = format!("globalThis.heldSince = {};\n{{{WATCHER}}}", self.since_ms);
         for (method, params) in [
             ("Target.setAutoAttach", super::auto_attach("iframe")),
             (
@@ -57,7 +65,8 @@ impl Hold {
             ("Network.setBypassServiceWorker", json!({"bypass": true})),
             ("Network.setCacheDisabled", json!({"cacheDisabled": true})),
             ("Network.setCacheDisabled", json!({"cacheDisabled": false})),
-            ("Page.enable", json!({})),
+            ("Page.enable", json!({"enableFileChooserOpenedEvent": true})),
+            ("Page.setInterceptFileChooserDialog", json!({"enabled": self.intercepts_choosers})),
             ("Runtime.enable", json!({})),
             ("Runtime.addBinding", json!({"name": BINDING, "executionContextName": self.world})),
             (
@@ -74,6 +83,7 @@ impl Hold {
         self.pages.retain(|_, page| page.session != session);
         self.sessions.retain(|other, known| other != session && self.pages.contains_key(&known.page));
         self.documents.retain(|(session, _), _| self.sessions.contains_key(session));
+        self.chooser.take_if(|chooser| !self.sessions.contains_key(&chooser.session));
     }
 
     fn handle_page(&mut self, id: &str, session: &str, method: &str, body: &Value, now: Instant) {
@@ -97,6 +107,14 @@ impl Hold {
             "Network.loadingFinished" | "Network.loadingFailed" if page.requests.remove(&request()) => {
                 page.last_activity = Some(now);
             }
+            "" if body["frameTree"].is_object() && page.state == State::Switching => {
+                if !page.is_in_group {
+                    self.documents.forget(id);
+                }
+                self.reload(id, now);
+            }
+            "" if body["object"].is_object() => self.handle_input_element(session, &body["object"]),
+            "Page.fileChooserOpened" => self.handle_chooser(session, body),
             "Page.frameRequestedNavigation" => page.last_activity = Some(now),
             "Page.navigatedWithinDocument" => page.has_navigated = true,
             "Page.frameNavigated" if body["frame"]["parentId"].is_null() && session == page.session => {
@@ -122,6 +140,7 @@ impl Hold {
             }
             "Runtime.executionContextsCleared" | "Inspector.targetCrashed" => {
                 self.documents.retain(|(other, _), _| other != session);
+                self.chooser.take_if(|chooser| chooser.session == session);
             }
             "Runtime.bindingCalled" if body["name"] == BINDING => {
                 let report = body["payload"].as_str().and_then(|payload| serde_json::from_str(payload).ok());
@@ -145,6 +164,9 @@ impl Hold {
         }
         let is_first = self.documents.note(context.clone(), id, report, &related);
         match (page.state, step) {
+            (State::Leaving, Some(Step::Leaving)) if is_top && page.is_in_group => {
+                self.switch_scripts(id, false, now);
+            }
             (State::Leaving, Some(Step::Leaving)) if is_top => self.reload(id, now),
             (State::Resuming, Some(Step::Ready)) if is_top => self.set_state(id, State::Free, now),
             (State::Reloading, _) if is_first && is_top => {

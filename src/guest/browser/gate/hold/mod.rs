@@ -3,21 +3,24 @@
 //! Code that is in a page cannot be taken out, and neither can a secret. So a document that the agent could change is
 //! replaced before a person types a secret into it, and one that has got a secret is replaced when the hold ends.
 
+mod chooser;
 mod documents;
 mod ending;
 mod events;
 mod page;
 mod report;
+mod view;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use self::chooser::Chooser;
 use self::documents::{Context, Document, Documents};
 use self::ending::Ending;
 use self::page::{Page, State};
-use crate::protocol::{BrowserFocus, Choice};
+use crate::protocol::{Area, BrowserFocus, Choice};
 
 /// How long the person's first input waits for a page that does not answer, as behind an `alert`.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(4);
@@ -57,7 +60,11 @@ pub(super) struct Hold {
     pages: HashMap<String, Page>,
     documents: Documents,
     has_pane: bool,
+    intercepts_choosers: bool,
+    chooser: Option<Chooser>,
     keeps_secrets: bool,
+    /// How much pages are enlarged for a narrow device.
+    zoom: f64,
     ending: Option<Ending>,
     commands: Vec<Command>,
 }
@@ -68,7 +75,7 @@ pub(super) fn auto_attach(kind: &str) -> Value {
 }
 
 impl Hold {
-    /// `since_ms` is `now` by the wall clock.
+    /// The agent may have put code in any document that is older than `since_ms`, by the wall clock.
     pub(super) fn new(root: String, world: String, since_ms: u64, now: Instant) -> Self {
         Self {
             root,
@@ -80,7 +87,10 @@ impl Hold {
             pages: HashMap::new(),
             documents: Documents::default(),
             has_pane: false,
+            intercepts_choosers: false,
+            chooser: None,
             keeps_secrets: false,
+            zoom: 1.0,
             ending: None,
             commands: Vec::new(),
         }
@@ -115,17 +125,23 @@ impl Hold {
     }
 
     /// What the pane shows. Asking tells the hold that there is a pane.
-    pub(super) fn focus(&mut self) -> BrowserFocus {
-        self.has_pane = true;
+    pub(super) fn focus(&mut self, window: Option<Area>) -> BrowserFocus {
+        if !std::mem::replace(&mut self.has_pane, true) {
+            self.intercept_choosers(true);
+        }
         let focused = self.focused();
         let is_unsent = |document: &Document| {
             document.report.has_unsent_secret
                 && self.pages.get(&document.page).is_some_and(|page| page.requests.is_empty())
         };
+        let (page, fields) = window.and_then(|window| self.view(window)).unzip();
         BrowserFocus {
+            page,
+            fields: fields.unwrap_or_default(),
             origin: focused.map(|document| document.report.origin.clone()),
             is_exposed: focused.is_some_and(|document| document.is_exposed),
             asks: self.asking().and_then(|id| Some(self.documents.top(&id)?.report.origin.clone())),
+            wants_file: self.wanted_file(),
             has_unsent_secret: !self.keeps_secrets
                 && self.documents.all().any(|(_, document)| is_unsent(document)),
         }
@@ -134,6 +150,8 @@ impl Hold {
     pub(super) fn choose(&mut self, choice: Choice, now: Instant) {
         match (choice, self.asking().or_else(|| Some(self.focused()?.page.clone()))) {
             (Choice::LeaveSecrets, _) => self.keeps_secrets = true,
+            (Choice::ScreenChooser, _) => self.show_chooser(),
+            (Choice::NoFile, _) => self.chooser = None,
             (Choice::Reload, Some(id)) => self.replace_with_accomplices(&id, now),
             (Choice::KeepPage, Some(id)) => {
                 self.pages.entry(id.clone()).and_modify(|page| page.is_decided = true);
@@ -244,20 +262,23 @@ impl Hold {
     fn reload(&mut self, id: &str, now: Instant) {
         let Some(Page { session, is_in_group, .. }) = self.pages.get(id) else { return };
         let (session, is_in_group) = (session.clone(), *is_in_group);
-        if is_in_group {
-            self.send(&session, "Emulation.setScriptExecutionDisabled", json!({"value": true}));
-        }
         self.send(&session, "Page.reload", json!({}));
         self.set_state(id, if is_in_group { State::Emptying } else { State::Reloading }, now);
     }
 
+    /// The reload has to wait for the page's answer. Until then, Chromium would give a new document the old setting.
+    fn switch_scripts(&mut self, id: &str, are_on: bool, now: Instant) {
+        let Some(session) = self.pages.get(id).map(|page| page.session.clone()) else { return };
+        self.send(&session, "Emulation.setScriptExecutionDisabled", json!({"value": !are_on}));
+        self.send(&session, "Page.getFrameTree", json!({}));
+        self.set_state(id, State::Switching, now);
+    }
+
     fn refill_group(&mut self, now: Instant) {
         let group = self.pages.iter().filter(|(_, page)| page.is_in_group);
-        for (id, session) in group.map(|(id, page)| (id.clone(), page.session.clone())).collect::<Vec<_>>() {
-            self.documents.forget(&id);
+        for id in group.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.pages.entry(id.clone()).and_modify(|page| page.is_in_group = false);
-            self.send(&session, "Emulation.setScriptExecutionDisabled", json!({"value": false}));
-            self.reload(&id, now);
+            self.switch_scripts(&id, true, now);
         }
     }
 

@@ -14,6 +14,8 @@ pub(super) enum State {
     Asking,
     /// Its documents are saving their ordinary fields.
     Leaving,
+    /// Its scripts are being turned off or on.
+    Switching,
     /// It is being reloaded with no scripts, so that related tabs cannot pass code to and fro.
     Emptying,
     Emptied,

@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::view::View;
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent")]
@@ -23,6 +25,7 @@ pub(super) struct Report {
     pub(super) loses_work: bool,
     pub(super) took_secret: bool,
     pub(super) has_unsent_secret: bool,
+    pub(super) view: View,
     /// Set in the answer to a call of the guest's.
     pub(super) step: Option<Step>,
     /// With [`Step::Leaving`], the ordinary fields, in a form that only the watcher reads.

@@ -1,6 +1,7 @@
 // A bot's text as elements. The server parses it into steps that can hold no markup.
 
-import { element } from "../dom.js";
+import { button, element } from "../dom.js";
+import { icon } from "../icons.js";
 
 /** @import { Bot } from "../bot.js" */
 /** @import { MarkdownStep } from "../types.js" */
@@ -47,7 +48,7 @@ export class Markdown {
       const text = this.#text;
       const rendered = await this.#bot.call("botscreen.markdown", { text }).catch(() => null);
       if (!rendered) break;
-      this.root.replaceChildren(build(rendered.steps));
+      this.root.replaceChildren(build(rendered.steps, this.#bot));
       this.#parsed = text;
       (this.root.lastElementChild?.matches("p, pre") ? this.root.lastElementChild : this.root).append(this.#tail);
       this.#showTail();
@@ -60,15 +61,17 @@ export class Markdown {
 
 /**
  * @param {MarkdownStep[]} steps
+ * @param {Bot} bot
  * @returns {DocumentFragment}
  */
-function build(steps) {
+function build(steps, bot) {
   const fragment = document.createDocumentFragment();
   /** @type {ParentNode} */
   let parent = fragment;
   for (const step of steps) {
     if (step === "close") parent = parent.parentNode ?? fragment;
     else if ("text" in step) parent.append(step.text);
+    else if ("file" in step) parent = parent.appendChild(fileButton(step.file, bot));
     else if ("link" in step)
       parent = parent.appendChild(
         element("a", { href: step.link, title: step.link, target: "_blank", rel: "noopener noreferrer" }),
@@ -79,4 +82,15 @@ function build(steps) {
       );
   }
   return fragment;
+}
+
+/**
+ * @param {string} name
+ * @param {Bot} bot
+ * @returns {HTMLElement}
+ */
+function fileButton(name, bot) {
+  const download = button(name, () => bot.folder.download(name));
+  download.prepend(icon("download"));
+  return download;
 }

@@ -2,7 +2,7 @@
 
 import { openSocket } from "../credentials.js";
 import { words } from "../words/index.js";
-import { forwardForeignLetters, releaseKeysOnLeaving } from "./keyboard.js";
+import { Keyboard } from "./keyboard.js";
 import { forwardPastes } from "./paste.js";
 
 /** @import { Bot } from "../bot.js" */
@@ -19,12 +19,15 @@ export const FULL = 1013;
  * @returns {Promise<RfbClass>}
  */
 export async function loadNoVnc() {
+  // noVNC 1.6 and 1.7 try an H.264 decoder as they load, which on Android may never answer. Xvnc sends no H.264.
+  Reflect.deleteProperty(window, "VideoDecoder");
   return (await import(new URL("../../novnc/core/rfb.js", import.meta.url).href)).default;
 }
 
 export class RfbConnection {
   #rfb;
   #input;
+  #keyboard;
   #open = true;
   #listeners = new AbortController();
 
@@ -44,6 +47,8 @@ export class RfbConnection {
     this.#rfb = Object.assign(new Rfb(target, socket, { shared: true }), {
       viewOnly: true,
       scaleViewport: true,
+      // A tap must not take the focus from a phone's keyboard.
+      focusOnClick: false,
       qualityLevel: 7,
       background: "transparent",
     });
@@ -53,14 +58,10 @@ export class RfbConnection {
     });
     // noVNC does not pass the close code on.
     socket.addEventListener("close", onend, { signal });
-    Object.assign(target.querySelector("div:last-child > canvas") ?? {}, {
-      tabIndex: 0,
-      role: "application",
-      ariaLabel: words.screen,
-    });
-    forwardPastes(target, this.#rfb, signal, (notice) => bot.tell(notice));
-    forwardForeignLetters(target, this.#rfb, bot.input, signal);
-    releaseKeysOnLeaving(target, signal);
+    const canvas = /** @type {HTMLCanvasElement} */ (target.querySelector("div:last-child > canvas"));
+    Object.assign(canvas, { tabIndex: 0, role: "application", ariaLabel: words.screen });
+    forwardPastes(target, this.#rfb, bot, signal);
+    this.#keyboard = new Keyboard(target, canvas, this.#rfb, bot.input, signal);
   }
 
   /**
@@ -71,11 +72,12 @@ export class RfbConnection {
     if (this.#rfb.viewOnly !== inControl) return;
     this.#rfb.viewOnly = !inControl;
     // Only a field that the person is typing in keeps the focus, as when the connection comes back under them.
-    if (inControl && !document.activeElement?.matches("input, textarea")) this.focus();
+    const { activeElement } = document;
+    if (activeElement?.id === "composer" || (inControl && !activeElement?.matches("input, textarea"))) this.focus();
   }
 
   focus() {
-    this.#rfb.focus({ preventScroll: true });
+    this.#keyboard.focus();
   }
 
   close() {

@@ -7,7 +7,9 @@ import { askForText } from "./text.js";
 
 /** @import { Bot } from "../bot.js" */
 /** @import { IconName } from "../icons.js" */
-/** @import { Input } from "./input.js" */
+/** @import { Fields } from "./fields.js" */
+/** @import { Fit } from "./fit.js" */
+/** @import { SoftKeyboard } from "./soft-keyboard.js" */
 /** @import { Stream } from "./stream.js" */
 /** @import { Zoom } from "./zoom.js" */
 
@@ -42,22 +44,25 @@ export class Controls {
 
   #bot;
   #stream;
-  #input;
+  #keyboard;
   #zoom;
+  #fit;
+  #onchange;
 
   /**
    * @param {Bot} bot
    * @param {Stream} stream
-   * @param {Input} input
-   * @param {Zoom} zoom
+   * @param {{keyboard: SoftKeyboard, fields: Fields, zoom: Zoom, fit: Fit}} parts
    * @param {AbortSignal} signal
    * @param {() => void} onchange
    */
-  constructor(bot, stream, input, zoom, signal, onchange) {
+  constructor(bot, stream, { keyboard, fields, zoom, fit }, signal, onchange) {
     this.#bot = bot;
     this.#stream = stream;
-    this.#input = input;
+    this.#keyboard = keyboard;
     this.#zoom = zoom;
+    this.#fit = fit;
+    this.#onchange = onchange;
     this.#keys.append(
       ...Object.entries(KEYS).map(([label, key]) =>
         element("button", { type: "button", onclick: () => this.#press(key) }, label),
@@ -65,21 +70,16 @@ export class Controls {
     );
     this.#typing.append(
       Object.assign(
-        labelled("keyboard", words.keyboard, () => this.#toggleKeyboard()),
+        labelled("keyboard", words.keyboard, () => fields.toggleKeyboard()),
         { className: "touch-only" },
       ),
       labelled("text", words.typeText, () => this.#askForText()),
-      input.field,
     );
     // A press on a button must not take the focus from the screen, or fold a phone's keyboard away.
     this.root.addEventListener("mousedown", (event) => event.preventDefault());
     document.addEventListener("fullscreenchange", onchange, { signal });
-    // While that keyboard is up, a tap on the screen must not fold it away either.
-    const keepKeyboard = (/** @type {FocusEvent} */ event) =>
-      event.relatedTarget instanceof HTMLCanvasElement && input.field.focus();
-    input.field.addEventListener("focusout", keepKeyboard);
     // A word that is being composed belongs where the cursor was before the tap.
-    window.addEventListener("pointerdown", () => input.catchUp(), { capture: true, signal });
+    window.addEventListener("pointerdown", () => keyboard.catchUp(), { capture: true, signal });
     window.addEventListener("keydown", (event) => this.#letGo(event), { capture: true, signal });
   }
 
@@ -88,33 +88,38 @@ export class Controls {
     const isFull = document.fullscreenElement !== null;
     this.root.hidden = !this.#stream.live && this.#bot.holder !== "you";
     this.#keys.hidden = this.#typing.hidden = this.#bot.holder !== "you";
+    const refit = () => {
+      this.#fit.toggle();
+      this.#zoom.set(1);
+      this.#onchange();
+    };
     update(this.#sizing, [
       iconButton("minus", words.zoomOut, () => this.#zoom.set(this.#zoom.factor / ZOOM_STEP), {
         disabled: factor === 1,
       }),
       button(words.fit, () => this.#zoom.set(1), { disabled: factor === 1 }),
-      iconButton("plus", words.zoomIn, () => this.#zoom.set(this.#zoom.factor * ZOOM_STEP)),
+      iconButton("plus", words.zoomIn, () => this.#zoom.set(this.#zoom.factor * ZOOM_STEP), {
+        className: "icon wide-only",
+      }),
+      this.#bot.holder === "you" && iconButton("fit", words.fitScreen, refit, { ariaPressed: String(this.#fit.isOn) }),
       document.fullscreenEnabled &&
-        iconButton("expand", words.fullScreen, toggleFullScreen, { ariaPressed: String(isFull) }),
+        iconButton("expand", words.fullScreen, toggleFullScreen, {
+          ariaPressed: String(isFull),
+          className: "icon wide-only",
+        }),
     ]);
-  }
-
-  #toggleKeyboard() {
-    const { field } = this.#input;
-    if (document.activeElement === field) field.blur();
-    else field.focus({ preventScroll: true });
   }
 
   /** @param {string} key */
   #press(key) {
-    this.#input.press(key);
+    this.#keyboard.press(key);
     // What is typed next is meant for the screen, and must not go into the chat.
-    if (!this.root.contains(document.activeElement)) this.#stream.focus();
+    if (!this.#keyboard.purpose && !this.root.contains(document.activeElement)) this.#stream.focus();
   }
 
   async #askForText() {
     this.#bot.tell("");
-    this.#input.type(await askForText());
+    this.#keyboard.type(await askForText());
     this.#stream.focus();
   }
 
@@ -123,7 +128,8 @@ export class Controls {
    * @param {KeyboardEvent} event
    */
   #letGo(event) {
-    if (event.key !== "Escape" || !event.shiftKey || !(event.target instanceof HTMLCanvasElement)) return;
+    const isOnScreen = event.target instanceof Element && event.target.closest("#stage :is(#screen, #soft-keyboard)");
+    if (event.key !== "Escape" || !event.shiftKey || !isOnScreen) return;
     event.stopPropagation();
     event.preventDefault();
     [...byId("actions").querySelectorAll("button")].at(-1)?.focus();

@@ -4,10 +4,13 @@ import { element, show, update } from "../dom.js";
 import { words } from "../words/index.js";
 import { cardContent } from "./card.js";
 import { Controls } from "./controls.js";
-import { Input } from "./input.js";
+import { Fields } from "./fields.js";
+import { Fit } from "./fit.js";
 import { Install } from "./install.js";
 import { Privacy } from "./privacy.js";
+import { SoftKeyboard } from "./soft-keyboard.js";
 import { Stream } from "./stream.js";
+import { Touch } from "./touch.js";
 import { Zoom } from "./zoom.js";
 
 /** @import { Bot } from "../bot.js" */
@@ -26,6 +29,7 @@ export class ScreenPanel {
   #install;
   #controls;
   #privacy;
+  #fit;
   #listeners = new AbortController();
 
   /**
@@ -39,9 +43,18 @@ export class ScreenPanel {
     this.#bot = bot;
     this.stream = new Stream(rpc, bot, this.#picture, signal, onchange);
     this.#install = new Install(rpc, bot, this.stream, signal, onchange);
+    const keyboard = new SoftKeyboard(bot.input);
+    const fields = new Fields(bot, keyboard);
+    // It has to hear of a gesture before the zoom does.
+    new Touch(this.#window, bot, this.stream, fields);
     const zoom = new Zoom(this.#window, this.#picture, this.stream, onchange);
-    this.#controls = new Controls(bot, this.stream, new Input(bot.input), zoom, signal, onchange);
-    this.#privacy = new Privacy(bot, this.stream, signal);
+    this.#fit = new Fit(this.#window, bot, this.stream, signal);
+    this.#controls = new Controls(bot, this.stream, { keyboard, fields, zoom, fit: this.#fit }, signal, onchange);
+    this.#privacy = new Privacy(bot, this.stream, signal, (askedAt) => {
+      fields.follow(askedAt);
+      this.#fit.reveal(fields.focused);
+    });
+    this.#stage.append(keyboard.root);
     this.root.prepend(this.#privacy.root);
     this.root.append(this.#controls.root);
   }
@@ -59,6 +72,7 @@ export class ScreenPanel {
     this.#stage.classList.toggle("in-control", stream.inControl);
     this.#privacy.draw();
     this.#controls.draw();
+    this.#fit.draw();
   }
 
   close() {

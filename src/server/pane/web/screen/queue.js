@@ -1,6 +1,5 @@
 // Keeps the holder's input in order. Text that the server types takes time, and real keys travel on another socket.
 
-import { loadViewer } from "../credentials.js";
 import { describe } from "../rpc.js";
 import { words } from "../words/index.js";
 
@@ -19,6 +18,7 @@ export class InputQueue {
   #bot;
   /** @type {Step[]} */
   #waiting = [];
+  #isUrgent = false;
 
   /** @param {Bot} bot */
   constructor(bot) {
@@ -41,11 +41,18 @@ export class InputQueue {
       last.text += typing.text;
       return;
     }
-    const call = () => {
-      const params = { viewer_id: loadViewer(this.#bot.key)?.id, after_bytes: this.sent, ...typing };
-      return this.#bot.call("botscreen.input", params);
-    };
-    this.add({ typing, run: (isVoid) => isVoid || call().catch((error) => this.#fail(describe(error))) });
+    const call = () => this.#bot.callAsViewer("botscreen.input", { after_bytes: this.sent, ...typing });
+    this.add({ typing, run: (isVoid) => isVoid || call().catch((error) => this.fail(describe(error))) });
+  }
+
+  /** @param {() => void} write What it writes to the RFB socket goes before all that waits. */
+  atOnce(write) {
+    this.#isUrgent = true;
+    try {
+      write();
+    } finally {
+      this.#isUrgent = false;
+    }
   }
 
   /**
@@ -61,14 +68,14 @@ export class InputQueue {
     this.sent = 0;
     let held = 0;
     socket.send = (/** @type {Uint8Array} */ bytes) => {
-      if (held === 0 && !(this.isBusy && isPress(bytes))) return send(bytes);
+      if (this.#isUrgent || (held === 0 && !(this.isBusy && isPress(bytes)))) return send(bytes);
       // noVNC reuses its buffer.
       const message = bytes.slice();
       const run = (/** @type {boolean} */ isVoid) => {
         held--;
         if (isVoid && isPress(message)) return;
         if (socket.readyState === WebSocket.OPEN) send(message);
-        else if (isPress(message)) this.#fail("");
+        else if (isPress(message)) this.fail("");
       };
       held++;
       this.add({ run });
@@ -79,7 +86,7 @@ export class InputQueue {
    * An Enter that waits must not submit half a password.
    * @param {string} cause
    */
-  #fail(cause) {
+  fail(cause) {
     for (const step of this.#waiting) step.isVoid = true;
     this.#bot.tell(cause || words.inputLost);
   }

@@ -1,7 +1,7 @@
 // Our view of one screen: it keeps a connection to it open for as long as it runs. It draws nothing.
 
 import { Backoff } from "../backoff.js";
-import { keepViewer, loadViewer, saveViewer } from "../credentials.js";
+import { deviceId, keepViewer, loadViewer, saveViewer } from "../credentials.js";
 import { describe } from "../rpc.js";
 import { CONTROL_TAKEN, FULL, loadNoVnc, RfbConnection } from "./connection.js";
 
@@ -29,6 +29,7 @@ export class Stream {
   #connection = null;
   /** An attempt, or the pause before the next one, is under way. */
   #isBusy = true;
+  #hasLooked = false;
   #backoff = new Backoff();
 
   /**
@@ -85,6 +86,10 @@ export class Stream {
   async refresh() {
     if (!this.#bot.link) this.needs = await this.#bot.call("botscreen.needs").catch(() => this.needs);
     await this.#bot.refresh();
+    // Whoever opens the link of a request has come to see to it, and the machine may have been restarted since.
+    const { link, plea, status } = this.#bot;
+    if (!this.#hasLooked && link === "control" && plea && status?.state === "stopped") this.#bot.act("display.start");
+    this.#hasLooked = true;
     this.#isBusy = false;
     this.#onchange();
   }
@@ -101,7 +106,7 @@ export class Stream {
 
   /** @param {string} reason */
   takeOver(reason) {
-    if (this.#bot.link) keepViewer(this.#bot.key);
+    if (this.#bot.link || deviceId()) keepViewer(this.#bot.key);
     this.#bot.act("display.lease.acquire", { viewer_id: this.viewerId, reason });
   }
 

@@ -65,7 +65,7 @@ export class Zoom {
   #follow(event) {
     const gesture = event.detail;
     if (event.type === "gesturestart") {
-      // When the picture fits, two fingers scroll the page on the screen. One finger drags there, for the holder.
+      // When the picture fits, two fingers scroll the page on the screen. One finger does too, for the holder.
       const pans =
         this.factor > 1 && (gesture.type === "twodrag" || (gesture.type === "drag" && !this.#stream.inControl));
       const { scrollLeft: left, scrollTop: top } = this.#frame;
