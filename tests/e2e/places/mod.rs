@@ -2,6 +2,8 @@
 
 mod guest;
 
+use std::time::{Duration, Instant};
+
 use nix::sys::signal::Signal;
 use serde_json::json;
 
@@ -13,7 +15,7 @@ use self::guest::{
     the_programs_of_exec_outlast_a_crash_and_end_with_the_screen,
 };
 use crate::errand::files::files_get_in_and_out_and_outlast_the_screen;
-use crate::fixture::{Bot, DevTools, Mcp, Place, Run, Server, Viewer, assert_has, wait_until};
+use crate::fixture::{Bot, DevTools, Mcp, Place, Run, Server, Viewer, assert_has, timeout, wait_until};
 use crate::unattended::hangs::a_hang_is_reported_and_the_holder_decides_on_the_restart;
 
 macro_rules! run_in {
@@ -73,8 +75,11 @@ pub(crate) fn open_terminal(bot: &Bot) {
 
 #[track_caller]
 pub(crate) fn expect_typed(bot: &Bot, expected: &str) {
-    wait_until(expected, || bot.inside("cat /tmp/typed").len() >= expected.len());
-    assert_eq!(bot.inside("cat /tmp/typed"), expected);
+    let (begun, typed) = (Instant::now(), || bot.inside("cat /tmp/typed"));
+    while typed().len() < expected.len() && begun.elapsed() < timeout() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    assert_eq!(typed(), expected);
 }
 
 /// What the gate answers a program beside the screen, which finds it as Hermes's browser tool does.

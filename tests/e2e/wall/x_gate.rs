@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::FileExt as _;
 
+use nix::sys::signal::Signal;
 use x11rb::connection::{Connection as _, RequestConnection as _};
 use x11rb::protocol::Event;
 use x11rb::protocol::shm::ConnectionExt as _;
@@ -18,7 +19,8 @@ use x11rb::{CURRENT_TIME, NONE};
 use super::x_program::{
     IN_HOSTILE, KEY_A, Program, SECRET_COLOUR, Stage, assert_gate_stops, begin_asleep, shows_secret, stage,
 };
-use crate::fixture::{Machine, Run, SHIFT, Server, Viewer, assert_has};
+use crate::fixture::{Bot, Machine, Place, Run, SHIFT, Server, Viewer, assert_has, wait_until};
+use crate::places::{expect_typed, open_terminal};
 
 const ASYNC: GrabMode = GrabMode::ASYNC;
 
@@ -377,4 +379,25 @@ fn a_program_that_starts_during_a_hold_waits_and_its_input_is_dropped() {
     assert_has(&pointer(), "x:120 y:60");
     machine.on_screen("xdotool").args(["mousemove", "5", "5"]).run().ok();
     assert_has(&pointer(), "x:5 y:5");
+}
+
+#[test]
+fn the_last_keys_of_a_hold_reach_their_program_even_if_the_gate_sees_the_hand_back_first() {
+    let bot = Bot::started(Place::Host);
+    open_terminal(&bot);
+    let server = Server::start(&bot.machine);
+    let mut person = Viewer::holding(&server);
+    person.type_text("a");
+    expect_typed(&bot, "a");
+
+    let [guest] = bot.machine.in_role("guest").try_into().unwrap();
+    guest.signal(Signal::SIGSTOP);
+    wait_until("the guest to stand still", || guest.is_stopped());
+    person.type_text("b");
+    std::thread::scope(|scope| {
+        scope.spawn(|| person.hand_back());
+        wait_until("the hand-back", || bot.machine.read(bot.machine.state("lease.json")).contains("agent"));
+        guest.signal(Signal::SIGCONT);
+    });
+    expect_typed(&bot, "ab");
 }

@@ -28,6 +28,8 @@ enum Standing {
     Open,
     /// A person holds the lease, and may wake programs.
     Held,
+    /// The hold is over, but the person's last input may still be on its way from the server.
+    Ending,
     /// The lease is unreadable, or the guest has yet to follow it.
     Closed,
 }
@@ -87,7 +89,12 @@ impl Relay {
                 self.accept(&mut state, now);
             }
             self.pass(&mut state, now);
-            if state.connections.iter().all(|connection| connection.client.is_settled()) {
+            if state.standing == Standing::Ending && state.is_settled() {
+                self.set_standing(&mut state, Standing::Closed, now)?;
+                self.follow_lease(&mut state, now)?;
+                self.pass(&mut state, now);
+            }
+            if state.is_settled() {
                 for waiting in std::mem::take(&mut state.waiting) {
                     waiting.send(self.report(&state)).ok();
                 }
@@ -148,13 +155,25 @@ impl Relay {
             },
             Admission::Under(_) | Admission::Nobody => Standing::Closed,
         };
-        if std::mem::replace(&mut state.standing, standing) != standing {
-            self.observer.set_watching(standing != Standing::Open)?;
-            for connection in &mut state.connections {
-                let mode = if standing == Standing::Open { Mode::Open } else { Mode::Asleep };
-                connection.client.set_mode(mode, &self.server, now);
-                (connection.awake_since, connection.doubtful_press) = (None, None);
+        match state.standing {
+            Standing::Held if standing != Standing::Held => {
+                state.standing = Standing::Ending;
+                state.connections.iter_mut().for_each(|connection| connection.client.mark());
             }
+            Standing::Ending => {}
+            earlier if earlier != standing => self.set_standing(state, standing, now)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn set_standing(&self, state: &mut State, standing: Standing, now: Instant) -> Result<(), XError> {
+        state.standing = standing;
+        self.observer.set_watching(standing != Standing::Open)?;
+        for connection in &mut state.connections {
+            let mode = if standing == Standing::Open { Mode::Open } else { Mode::Asleep };
+            connection.client.set_mode(mode, &self.server, now);
+            (connection.awake_since, connection.doubtful_press) = (None, None);
         }
         Ok(())
     }
@@ -172,7 +191,7 @@ impl Relay {
                 {
                     Mode::Awake
                 }
-                Standing::Held | Standing::Closed => Mode::Asleep,
+                Standing::Held | Standing::Ending | Standing::Closed => Mode::Asleep,
             };
             if state.connections.len() >= MAX_CONNECTIONS {
                 // Any user can connect, and must not be able to crowd out the screen's own programs.
@@ -189,10 +208,11 @@ impl Relay {
     }
 
     fn pass(&mut self, state: &mut State, now: Instant) {
+        let has_person = matches!(state.standing, Standing::Held | Standing::Ending);
         for connection in &mut state.connections {
-            connection.client.pass_messages(&self.server, state.standing == Standing::Held, now);
+            connection.client.pass_messages(&self.server, has_person, now);
         }
-        if state.standing == Standing::Held {
+        if has_person {
             state.wake_siblings(&self.server, now);
             state.resolve_doubts(&self.server, now);
         }
@@ -218,6 +238,10 @@ impl Relay {
 }
 
 impl State {
+    fn is_settled(&self) -> bool {
+        self.connections.iter().all(|connection| connection.client.is_settled())
+    }
+
     /// A press reaches the gate before or after the program that it is for. A marker brings whichever is missing.
     fn doubt(&mut self, time: u32) {
         for connection in
