@@ -323,6 +323,7 @@ fn the_dock_icon_opens_the_shared_browser_during_a_takeover_and_after_a_rename()
     std::fs::rename(&old, &machine.root).unwrap();
 
     machine.run("start").ok();
+    machine.await_dock();
     let mut person = Viewer::holding(&Server::start(&machine));
     click_dock_icon(&machine);
     wait_until("a window", || {

@@ -32,6 +32,7 @@ fn a_person_starts_watches_takes_over_types_into_a_terminal_and_hands_back() {
     ));
     page.shoot("watching");
 
+    machine.await_dock();
     take_over(&page);
     let dock_terminal = (695, 878);
     page.click_screen(dock_terminal.0, dock_terminal.1);
