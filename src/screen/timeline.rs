@@ -15,14 +15,7 @@ impl Screen {
     }
 
     pub(crate) fn moments(&self, stretch: Stretch) -> Result<Vec<Moment>> {
-        Ok(self.timeline().read(stretch, &self.timeline_settings())?)
-    }
-
-    /// Oldest first.
-    pub(crate) fn past_requests(&self) -> Result<Vec<Moment>> {
-        let mut moments = self.timeline().of_history(&self.timeline_settings())?;
-        moments.retain(|moment| moment.kind == Kind::Request);
-        Ok(moments)
+        Ok(self.timeline().read(stretch, &self.timeline_settings())?.moments)
     }
 
     /// For an action of the agent's that does not go through the guest.

@@ -10,7 +10,7 @@ use super::wire::Fault;
 use crate::hermes::Keeps;
 use crate::screen::{self, Screen};
 use crate::server::screen_events::ScreenEvents;
-use crate::state::timeline::{Moment, Stretch};
+use crate::state::timeline::{Moment, Reading, Stretch};
 
 const USUAL_MOMENTS: usize = 200;
 const MAX_MOMENTS: usize = 1000;
@@ -40,10 +40,10 @@ pub(super) async fn read(_: &Caller, events: &ScreenEvents, params: ReadParams) 
     let stretch =
         Stretch { after: params.after.unwrap_or(0.0), before: params.before.unwrap_or(f64::INFINITY), limit };
     let read = move |screen: &Screen| {
-        let mut requests = screen.past_requests()?;
+        let settings = screen.timeline_settings();
+        let Reading { moments, mut requests } = screen.timeline().read(stretch, &settings)?;
         requests.drain(..requests.len().saturating_sub(MAX_REQUESTS));
-        let is_recording = screen.timeline_settings().keeps > Keeps::Nothing;
-        screen::Result::Ok(Page { moments: screen.moments(stretch)?, requests, is_recording })
+        screen::Result::Ok(Page { moments, requests, is_recording: settings.keeps > Keeps::Nothing })
     };
     Ok(events.run(read).await?)
 }

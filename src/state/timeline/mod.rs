@@ -42,15 +42,39 @@ struct Cleared {
     at: f64,
 }
 
+/// The files that are named by a time.
+#[derive(Clone, Copy)]
+enum Part {
+    Entries,
+    Picture,
+}
+
+impl Part {
+    const ALL: [Self; 2] = [Self::Entries, Self::Picture];
+
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Entries => "jsonl",
+            Self::Picture => "jpg",
+        }
+    }
+}
+
+/// Both are oldest first.
+pub(crate) struct Reading {
+    pub(crate) moments: Vec<Moment>,
+    /// Every request for help, whatever the stretch.
+    pub(crate) requests: Vec<Moment>,
+}
+
 pub(crate) struct Timeline(pub(crate) ControlDir);
 
 impl Timeline {
-    /// Oldest first.
-    pub(crate) fn read(&self, stretch: Stretch, settings: &TimelineSettings) -> os::Result<Vec<Moment>> {
-        let Stretch { before, limit, .. } = stretch;
-        let after = stretch.after.max(self.start(settings));
+    pub(crate) fn read(&self, stretch: Stretch, settings: &TimelineSettings) -> os::Result<Reading> {
+        let (Stretch { before, limit, .. }, start) = (stretch, self.start(settings));
+        let after = stretch.after.max(start);
         let is_within = |moment: &Moment| after < moment.at && moment.at < before;
-        let mut segments = self.named("jsonl");
+        let mut segments = self.named(Part::Entries);
         segments.push((f64::INFINITY, self.current()));
 
         let mut moments = Vec::new();
@@ -64,23 +88,19 @@ impl Timeline {
                 moments.extend(text.lines().filter_map(file::decode_record).filter(is_within));
             }
         }
-        moments.extend(self.of_history(settings)?.into_iter().filter(is_within));
+        let mut events = moment::of_history(&history::read(&self.0)?);
+        events.retain(|event| event.at > start && settings.keeps > Keeps::Nothing);
+        let requests = events.iter().filter(|event| event.kind == Kind::Request).cloned().collect();
+        moments.extend(events.into_iter().filter(is_within));
         moments.sort_by(|one, other| one.at.total_cmp(&other.at));
         moments.drain(..moments.len().saturating_sub(limit));
-        Ok(moments)
-    }
-
-    /// The history's part of the timeline, oldest first.
-    pub(crate) fn of_history(&self, settings: &TimelineSettings) -> os::Result<Vec<Moment>> {
-        let (mut moments, start) = (moment::of_history(&history::read(&self.0)?), self.start(settings));
-        moments.retain(|moment| moment.at > start && settings.keeps > Keeps::Nothing);
-        Ok(moments)
+        Ok(Reading { moments, requests })
     }
 
     /// A JPEG. `None` if it has made way for newer ones.
     pub(crate) fn picture(&self, name: &str) -> Option<Vec<u8>> {
         let number: u64 = name.strip_suffix(".jpg")?.parse().ok()?;
-        file::read(&self.0.timeline().join("pictures").join(format!("{number}.jpg")), MAX_PICTURE).ok()?
+        file::read(&self.folder_of(Part::Picture).join(format!("{number}.jpg")), MAX_PICTURE).ok()?
     }
 
     /// The history keeps its events, and the timeline no longer shows them.
@@ -89,13 +109,8 @@ impl Timeline {
             return Ok(());
         }
         let at = os::unix_time();
-        for path in self
-            .named("jsonl")
-            .into_iter()
-            .chain(self.named("jpg"))
-            .map(|(_, path)| path)
-            .chain([self.current()])
-        {
+        let named = Part::ALL.into_iter().flat_map(|part| self.named(part));
+        for path in named.map(|(_, path)| path).chain([self.current()]) {
             match fs::remove_file(&path) {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
                 outcome => outcome.step("remove", path)?,
@@ -118,22 +133,25 @@ impl Timeline {
         self.0.timeline().join("current.jsonl")
     }
 
-    fn folder_of(&self, extension: &str) -> PathBuf {
-        self.0.timeline().join(if extension == "jpg" { "pictures" } else { "" })
+    fn folder_of(&self, part: Part) -> PathBuf {
+        match part {
+            Part::Entries => self.0.timeline(),
+            Part::Picture => self.0.timeline().join("pictures"),
+        }
     }
 
     /// The name is rounded up, so that no entry of a file is later than it.
-    fn path_at(&self, time: f64, extension: &str) -> PathBuf {
-        self.folder_of(extension).join(format!("{}.{extension}", (time * 1000.0).ceil()))
+    fn path_at(&self, time: f64, part: Part) -> PathBuf {
+        self.folder_of(part).join(format!("{}.{}", (time * 1000.0).ceil(), part.extension()))
     }
 
     /// The files of one kind that are named by a time, with that time, oldest first.
-    fn named(&self, extension: &str) -> Vec<(f64, PathBuf)> {
+    fn named(&self, part: Part) -> Vec<(f64, PathBuf)> {
         let timed = |path: PathBuf| {
             let milliseconds: f64 = path.file_stem()?.to_str()?.parse().ok()?;
-            (path.extension()? == extension).then(|| (milliseconds / 1000.0, path))
+            (path.extension()? == part.extension()).then(|| (milliseconds / 1000.0, path))
         };
-        let entries = fs::read_dir(self.folder_of(extension)).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.folder_of(part)).into_iter().flatten().flatten();
         let mut files: Vec<_> = entries.filter_map(|entry| timed(entry.path())).collect();
         files.sort_by(|one, other| one.0.total_cmp(&other.0));
         files

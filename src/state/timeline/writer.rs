@@ -5,7 +5,7 @@ use std::os::unix::fs::DirBuilderExt as _;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use super::{MAX_SEGMENT, Moment, Timeline};
+use super::{MAX_SEGMENT, Moment, Part, Timeline};
 use crate::hermes::{Config, Keeps, TimelineSettings};
 use crate::os::{self, file};
 use crate::state::{ControlDir, journal};
@@ -86,15 +86,16 @@ impl Writer {
     fn write(&mut self, mut moment: Moment, picture: &[u8]) -> os::Result<()> {
         let timeline = &self.timeline;
         // Not recursively, which would bring back the folder of a bot that has been deleted.
-        for extension in ["jsonl", "jpg"] {
-            fs::DirBuilder::new().mode(0o700).create(timeline.folder_of(extension)).ok();
+        for part in Part::ALL {
+            fs::DirBuilder::new().mode(0o700).create(timeline.folder_of(part)).ok();
         }
         if !picture.is_empty() {
-            let path = timeline.path_at(moment.at, "jpg");
+            let path = timeline.path_at(moment.at, Part::Picture);
             file::replace(&path, picture)?;
             moment.picture = path.file_name().map(|name| name.to_string_lossy().into_owned());
         }
-        let (line, older) = (file::encode_record(&moment), || timeline.path_at(os::unix_time(), "jsonl"));
+        let (line, older) =
+            (file::encode_record(&moment), || timeline.path_at(os::unix_time(), Part::Entries));
         let has_moved = journal::append(&timeline.current(), &line, MAX_SEGMENT, older)?;
         self.pruned.1 += (line.len() + picture.len()) as u64;
         if has_moved || self.pruned.1 > self.slack() / 2 || self.pruned.0.elapsed() > PRUNE_PERIOD {
@@ -118,12 +119,14 @@ impl Writer {
         {
             let end = changed.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
             // A file's time comes from a coarser clock than its entries'.
-            fs::rename(timeline.current(), timeline.path_at(end + 0.05, "jsonl")).ok();
+            fs::rename(timeline.current(), timeline.path_at(end + 0.05, Part::Entries)).ok();
         }
         let (oldest, mut room) = (os::unix_time() - max_age.as_secs_f64(), (max_mb << 20) - self.slack());
-        for (extension, share) in [("jsonl", if keeps == Keeps::Pictures { 4 } else { 1 }), ("jpg", 1)] {
+        for (part, share) in
+            [(Part::Entries, if keeps == Keeps::Pictures { 4 } else { 1 }), (Part::Picture, 1)]
+        {
             let (limit, mut total) = (room / share, 0);
-            for (time, path) in timeline.named(extension).into_iter().rev() {
+            for (time, path) in timeline.named(part).into_iter().rev() {
                 let size = path.metadata().map_or(0, |about| about.len());
                 total += size;
                 if time < oldest || total > limit {
@@ -156,14 +159,14 @@ mod tests {
             writer.put(Moment::now(Kind::Type).with_length(number), &[]);
             if number % 30 == 0 {
                 writer.put(Moment::now(Kind::Picture), &vec![1; 50_000]);
-                let files = ["jsonl", "jpg"].map(|extension| writer.timeline.named(extension)).concat();
+                let files = Part::ALL.map(|part| writer.timeline.named(part)).concat();
                 assert!(
                     files.iter().map(|(_, path)| path.metadata().unwrap().len()).sum::<u64>()
                         < (2 << 20) - MAX_SEGMENT
                 );
             }
         }
-        let read = |stretch| writer.timeline.read(stretch, &settings).unwrap();
+        let read = |stretch| writer.timeline.read(stretch, &settings).unwrap().moments;
         let all = read(Stretch::since(0.0));
         assert!(all.iter().filter_map(|moment| moment.length).eq(0..3000));
         let kept: Vec<_> = all
@@ -183,10 +186,10 @@ mod tests {
         let (mut writer, long_ago) = (writer(&home, settings), SystemTime::now() - 8 * DAY);
         let at = long_ago.duration_since(UNIX_EPOCH).unwrap().as_secs_f64();
         writer.put(Moment { at, ..Moment::now(Kind::Picture) }, b"old");
-        assert_eq!(writer.timeline.read(Stretch::since(0.0), &settings).unwrap(), []);
-        fs::rename(writer.timeline.current(), writer.timeline.path_at(at, "jsonl")).unwrap();
+        assert_eq!(writer.timeline.read(Stretch::since(0.0), &settings).unwrap().moments, []);
+        fs::rename(writer.timeline.current(), writer.timeline.path_at(at, Part::Entries)).unwrap();
         writer.put(Moment::now(Kind::Picture), b"new");
         writer.prune();
-        assert_eq!(["jsonl", "jpg"].map(|extension| writer.timeline.named(extension).len()), [0, 1]);
+        assert_eq!(Part::ALL.map(|part| writer.timeline.named(part).len()), [0, 1]);
     }
 }
