@@ -10,7 +10,7 @@ use std::time::Duration;
 use bollard::Docker;
 use bollard::container::LogOutput;
 use bollard::errors::Error;
-use bollard::exec::StartExecResults;
+use bollard::exec::{StartExecOptions, StartExecResults};
 use bollard::models::{ContainerInspectResponse, ExecConfig};
 use bollard::query_parameters::ContainerArchiveInfoOptions;
 use futures_util::StreamExt as _;
@@ -28,6 +28,9 @@ use crate::{guest, os};
 
 const USUAL_ENGINE: &str = "unix:///var/run/docker.sock";
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// The engine sends output in frames of 32 KiB. With less room than that, each takes several reads and copies.
+const READ_SIZE: usize = 256 << 10;
 
 /// The unprivileged user of Hermes's images and of ours. Hermes's tools run as it wherever it exists.
 const USER: &str = "pn";
@@ -124,7 +127,9 @@ impl Container {
         };
         let started = async {
             let exec = engine.client.create_exec(&self.id, config).await?;
-            engine.client.start_exec(&exec.id, None).await
+            let options =
+                StartExecOptions { output_capacity: Some(READ_SIZE), ..StartExecOptions::default() };
+            engine.client.start_exec(&exec.id, Some(options)).await
         };
         let unreachable = |error| PlaceError::Unreachable { place: self.to_string(), cause: explain(&error) };
         let StartExecResults::Attached { input, output } = started.await.map_err(unreachable)? else {
