@@ -18,7 +18,8 @@ const ROUNDS: usize = 5;
 /// Long enough for all that a start sets off to have ended.
 const SETTLE: Duration = Duration::from_secs(3);
 
-const PAGE: &str = "<title>Simple</title><body style='background: #12b456'><h1>A simple page</h1><input>";
+/// A bot's second start opens a page of another colour, so that a restored tab cannot pass for it.
+const COLOURS: [u32; 2] = [0x0012_b456, 0x00b4_5612];
 
 /// The plain recipe gets our panels, theme and backdrop. Its window manager has the few settings of Hermes's.
 const SAME_LOOK: &str = "cd $HERMES_HOME/bot-desktop/xdg; mkdir /tmp/look
@@ -33,7 +34,12 @@ struct Figures {
 
 pub(crate) fn compare() {
     let (machine, pages) = (Machine::started(), Pages::start());
-    let url = pages.add("/simple", PAGE);
+    let urls = COLOURS.map(|colour| {
+        let page = format!(
+            "<title>Simple</title><body style='background: #{colour:06x}'><h1>A simple page</h1><input>"
+        );
+        pages.add(&format!("/{colour}"), &page)
+    });
     machine.script("plain-recipe", include_str!("plain-recipe.sh"));
     machine.run("stop").ok();
     machine.sh(SAME_LOOK);
@@ -42,7 +48,7 @@ pub(crate) fn compare() {
     let (mut ours, mut plain) = (Figures::default(), Figures::default());
     for _ in 0..ROUNDS {
         machine.sh("rm -r $HERMES_HOME/bot-desktop");
-        for turn in 0..2 {
+        for (turn, url) in urls.iter().enumerate() {
             let mut agent = Mcp::start(&machine, "--auto-start");
             ours.add(&machine, turn, || agent.begin("open_url", json!({"url": url})));
             agent.finish().ok();
@@ -51,8 +57,8 @@ pub(crate) fn compare() {
             wait_until("the agent to end", || machine.processes().is_empty());
         }
         machine.sh("cd $HERMES_HOME; rm -r bot-desktop; mkdir bot-desktop; cp -r /tmp/look bot-desktop/xdg");
-        for turn in 0..2 {
-            plain.add(&machine, turn, || machine.program("plain-recipe").arg(&url).detach());
+        for (turn, url) in urls.iter().enumerate() {
+            plain.add(&machine, turn, || machine.program("plain-recipe").arg(url).detach());
             stop_plain(&machine);
         }
     }
@@ -62,14 +68,14 @@ pub(crate) fn compare() {
         row(&format!("Its memory, {bot}"), "MiB", &ours.memory[turn], memory, &Target::Ratio(0.6));
     }
     asleep(&machine, &pages, &ours.times[1]);
-    sizing(&machine, &url);
+    sizing(&machine, &urls[0]);
 }
 
 impl Figures {
     fn add(&mut self, machine: &Machine, turn: usize, start: impl FnOnce()) {
         self.times[turn].0.push(milliseconds(|| {
             start();
-            await_page(machine);
+            await_page(machine, COLOURS[turn]);
         }));
         sleep(SETTLE);
         // The agent's own process is no part of the bot.
@@ -94,14 +100,14 @@ fn stop_plain(machine: &Machine) {
 }
 
 /// Judged by a pixel alone.
-fn await_page(machine: &Machine) {
+fn await_page(machine: &Machine, colour: u32) {
     // An X server that is connected to earlier would not reset between the recipe's steps, as it does unwatched.
     while !machine.state("env").exists() {
         sleep(Duration::from_millis(4));
     }
     let x = connect_x(machine).unwrap();
     let pixel = || x.get_image(ImageFormat::Z_PIXMAP, x.setup().roots[0].root, 500, 500, 1, 1, !0);
-    while pixel().unwrap().reply().unwrap().data[..3] != [0x56, 0xb4, 0x12] {
+    while pixel().unwrap().reply().unwrap().data[..3] != colour.to_le_bytes()[..3] {
         sleep(Duration::from_millis(4));
     }
 }
