@@ -4,8 +4,8 @@ use anyhow::ensure;
 
 use super::arguments::{CredentialsCommand, Format, RemoteFlag};
 use super::output::{self, local_time, printable, say};
-use crate::hermes::{Config, Placement, Profile, Root};
-use crate::screen::{Screen, Snippets};
+use crate::hermes::Root;
+use crate::screen::{AgentToken, Screen, Snippets};
 use crate::state::credentials::{Bearer, Credentials};
 use crate::state::served;
 
@@ -16,15 +16,15 @@ pub(super) fn devices(root: &Root, command: CredentialsCommand) -> anyhow::Resul
 
 /// With no command, it prints a new token.
 pub(super) fn agent_token(
-    profile: &Profile,
+    screen: &Screen,
     name: &str,
     command: Option<CredentialsCommand>,
 ) -> anyhow::Result<()> {
-    let tokens = Credentials::of_agents(profile);
+    let profile = &screen.profile;
     if let Some(command) = command {
-        return run(&tokens, command, "It is revoked.");
+        return run(&Credentials::of_agents(profile), command, "It is revoked.");
     }
-    say!("{}", issue(profile, name)?)?;
+    say!("{}", issue(screen, name)?)?;
     let base = served::base(profile.root());
     eprintln!(
         "It is shown only now. While `botscreen serve` runs, it opens {base}agent/{}/mcp",
@@ -41,17 +41,17 @@ pub(super) fn snippets(
     if !remote {
         return Ok(screen.snippets()?);
     }
-    Ok(screen.remote_snippets(&served::base(screen.profile.root()), &issue(&screen.profile, name)?))
+    Ok(screen.remote_snippets(&served::base(screen.profile.root()), &issue(screen, name)?))
 }
 
-fn issue(profile: &Profile, name: &str) -> anyhow::Result<String> {
-    if Config::load(profile.home()).is_ok_and(|config| !config.confine && config.placement == Placement::Host)
-    {
+fn issue(screen: &Screen, name: &str) -> anyhow::Result<String> {
+    let AgentToken { token, is_unconfined } = screen.issue_token(name)?;
+    if is_unconfined {
         eprintln!(
             "With `confine: false`, this token's holder can reach all of this user's files, the server's own token included."
         );
     }
-    Ok(Credentials::of_agents(profile).issue(name)?)
+    Ok(token)
 }
 
 fn run(credentials: &Credentials, command: CredentialsCommand, when_revoked: &str) -> anyhow::Result<()> {

@@ -102,7 +102,7 @@ fn dispatch(Arguments { profile, init, command }: Arguments) -> anyhow::Result<E
         Command::Notify(NotifyCommand::Test(format)) => return notify::test(&screen()?, format),
         Command::Devices(command) => credentials::devices(&root()?, command)?,
         Command::AgentToken { name, command } => {
-            credentials::agent_token(&screen()?.profile, &name, command)?;
+            credentials::agent_token(&screen()?, &name, command)?;
         }
         Command::Chat(command) => return chat::run(&screen()?.profile, command),
         Command::Dsh(arguments) => return dsh::run(profile.as_deref(), arguments),

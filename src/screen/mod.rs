@@ -28,7 +28,7 @@ pub(crate) use door_address::DoorAddress;
 pub(crate) use files::{Download, Upload};
 pub(crate) use notify::{Attempt, Trial};
 pub(crate) use profiles::Losses;
-pub(crate) use snippets::Snippets;
+pub(crate) use snippets::{AgentToken, Snippets};
 pub(crate) use status::Status;
 
 use crate::guest::{CallError, ProcessList};

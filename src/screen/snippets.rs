@@ -1,4 +1,4 @@
-//! Settings and code that connect an agent to this bot, ready to paste.
+//! Tokens, and the settings and code that connect an agent to this bot, ready to paste.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -6,6 +6,8 @@ use url::Url;
 
 use super::{Result, Screen};
 use crate::guest::browser::endpoint;
+use crate::hermes::{Config, Placement};
+use crate::state::credentials::Credentials;
 
 #[derive(Serialize)]
 pub(crate) struct Snippets {
@@ -17,7 +19,22 @@ pub(crate) struct Snippets {
     pub(crate) hermes: String,
 }
 
+pub(crate) struct AgentToken {
+    pub(crate) token: String,
+    /// The screen runs on the host with `confine: false`, so the token reaches all of the user's files.
+    pub(crate) is_unconfined: bool,
+}
+
 impl Screen {
+    pub(crate) fn issue_token(&self, name: &str) -> anyhow::Result<AgentToken> {
+        self.state.create()?;
+        let config = Config::load(self.profile.home());
+        Ok(AgentToken {
+            token: Credentials::of_agents(&self.profile).issue(name)?,
+            is_unconfined: config.is_ok_and(|config| !config.confine && config.placement == Placement::Host),
+        })
+    }
+
     /// For an agent that runs as our user on this machine.
     pub(crate) fn snippets(&self) -> Result<Snippets> {
         let selection = self.profile.address().map(|name| format!(" -p {name}")).unwrap_or_default();

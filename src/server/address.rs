@@ -61,6 +61,10 @@ pub(crate) fn parse_origin(text: &str) -> Result<String, &'static str> {
 }
 
 impl Address {
+    fn scheme(&self) -> &'static str {
+        if self.certified.is_some() { "https" } else { "http" }
+    }
+
     pub(crate) fn base(&self) -> Url {
         self.public.clone().unwrap_or_else(|| {
             let (ip, port) = (self.listen.socket.ip(), self.listen.socket.port());
@@ -70,7 +74,7 @@ impl Address {
             let is_usable =
                 |name: &&String| !name.starts_with('*') && (*name == "localhost") == ip.is_loopback();
             let name = self.certified.iter().flatten().find(is_usable);
-            let scheme = if self.certified.is_some() { "https" } else { "http" };
+            let scheme = self.scheme();
             let named = name.and_then(|name| Url::parse(&format!("{scheme}://{name}:{port}/")).ok());
             named.unwrap_or_else(|| {
                 Url::parse(&format!("{scheme}://{ip_authority}/")).expect("a socket address is an authority")
@@ -80,7 +84,7 @@ impl Address {
 
     /// Our address as the sender of a request knows it, who may be inside a network that the public URL is outside of.
     pub(super) fn base_for(&self, headers: &HeaderMap) -> Url {
-        let scheme = if self.certified.is_some() { "https" } else { "http" };
+        let scheme = self.scheme();
         let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
         let direct = host.and_then(|host| Url::parse(&format!("{scheme}://{host}")).ok()?.join("/").ok());
         let is_proxied = |direct: &Url| {

@@ -5,7 +5,7 @@ use std::fs::{File, TryLockError};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Reach;
+use super::{Reach, share_link};
 use crate::hermes::Root;
 use crate::os::{self, Step as _, file};
 
@@ -27,7 +27,7 @@ pub(crate) fn base(root: &Root) -> Url {
 
 /// A server counts as running for as long as the file is open.
 pub(crate) fn announce(root: &Root, base: &Url) -> os::Result<File> {
-    let _turn = file::lock(&root.own_lock("links")?, std::time::Duration::from_secs(5))?;
+    let _turn = share_link::take_turn(root)?;
     file::save_record(&root.own_folder().join("server.json"), &Served { base: base.to_string() })?;
     let path = root.own_lock("serving")?;
     let sign = file::private().read(true).open(&path).step("open", &path)?;

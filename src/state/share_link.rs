@@ -226,7 +226,7 @@ pub(crate) fn key_file(root: &Root) -> PathBuf {
     root.own_folder().join("links.json")
 }
 
-fn take_turn(root: &Root) -> os::Result<File> {
+pub(super) fn take_turn(root: &Root) -> os::Result<File> {
     file::lock(&root.own_lock("links")?, Duration::from_secs(5))
 }
 

@@ -4,6 +4,7 @@
 //! replaced or a folder copied, so it is checked against what only a living browser can show.
 
 use std::fmt;
+use std::path::Path;
 
 use super::Browser;
 use super::chromium::PIPE_FLAG;
@@ -22,6 +23,20 @@ pub(crate) enum Occupant {
 }
 
 impl Occupant {
+    pub(crate) fn of(data: &Path) -> Option<Self> {
+        let name = data.join("SingletonLock").read_link().ok()?.to_string_lossy().into_owned();
+        let lock_holder =
+            LOCKED_WHILE_OPEN.iter().find_map(|database| record_lock::holder(&data.join(database)));
+        let named = name.rsplit_once('-').and_then(|(_, pid)| Process::open(pid.parse().ok()?));
+        // A Chromium that is just starting has locked nothing yet.
+        let flag = format!("--user-data-dir={} ", data.display());
+        let here = named.filter(|process| {
+            (process.command_line() + " ").contains(&flag)
+                || lock_holder.is_some_and(|holder| holder.pid == Some(process.pid()))
+        });
+        here.map(Self::Here).or_else(|| lock_holder.map(|_| Self::Elsewhere(name)))
+    }
+
     /// False for one with a debugging port of its own, or with no DevTools at all.
     pub(crate) fn has_pipe(&self) -> bool {
         matches!(self, Self::Here(process) if process.command_line().contains(PIPE_FLAG))
@@ -39,17 +54,7 @@ impl fmt::Display for Occupant {
 
 impl Browser {
     pub(crate) fn occupant(&self) -> Option<Occupant> {
-        let name = self.data.join("SingletonLock").read_link().ok()?.to_string_lossy().into_owned();
-        let lock_holder =
-            LOCKED_WHILE_OPEN.iter().find_map(|database| record_lock::holder(&self.data.join(database)));
-        let named = name.rsplit_once('-').and_then(|(_, pid)| Process::open(pid.parse().ok()?));
-        // A Chromium that is just starting has locked nothing yet.
-        let flag = format!("--user-data-dir={} ", self.data.display());
-        let here = named.filter(|process| {
-            (process.command_line() + " ").contains(&flag)
-                || lock_holder.is_some_and(|holder| holder.pid == Some(process.pid()))
-        });
-        here.map(Occupant::Here).or_else(|| lock_holder.map(|_| Occupant::Elsewhere(name)))
+        Occupant::of(&self.data)
     }
 
     /// Call it only when there is no occupant.

@@ -8,7 +8,7 @@ use url::Url;
 use super::caller::Caller;
 use super::methods::{DONE, Done, NoParams};
 use super::wire::Fault;
-use crate::screen::{Screen, Snippets};
+use crate::screen::{AgentToken, Screen, Snippets};
 use crate::server::parse_public_url;
 use crate::server::screen_events::ScreenEvents;
 use crate::state::Reach;
@@ -99,6 +99,7 @@ pub(super) struct TokenParams {
 pub(super) struct NewToken {
     token: String,
     snippets: Snippets,
+    is_unconfined: bool,
 }
 
 pub(super) async fn create_token(
@@ -107,12 +108,9 @@ pub(super) async fn create_token(
     params: TokenParams,
 ) -> Result<NewToken, Fault> {
     let base = caller.base(params.base.as_deref());
-    let issue = move |screen: &Screen| {
-        screen.state.create()?;
-        anyhow::Ok(Credentials::of_agents(&screen.profile).issue(&params.name)?)
-    };
-    let token = events.run(issue).await.map_err(Fault::display)?;
-    Ok(NewToken { snippets: events.screen.remote_snippets(&base, &token), token })
+    let issued = events.run(move |screen| screen.issue_token(&params.name)).await;
+    let AgentToken { token, is_unconfined } = issued.map_err(Fault::display)?;
+    Ok(NewToken { snippets: events.screen.remote_snippets(&base, &token), token, is_unconfined })
 }
 
 pub(super) async fn revoke_token(

@@ -156,3 +156,25 @@ fn files_on_an_ssh_host_follow_a_rename_and_go_with_a_delete() {
     its_files_in_the_sandbox_follow_a_rename_and_go_with_a_delete(&bot, "scout");
     assert_eq!(bot.inside("find ~/.hermes -name passwd -o -name 'browser-profile*'"), "");
 }
+
+#[test]
+fn a_delete_leaves_the_logins_on_an_ssh_host_that_a_bot_of_that_host_uses_too() {
+    let bot = Bot::new(Place::Ssh);
+    bot.machine.run("profile create scout").ok();
+    bot.configure("scout", "");
+    bot.machine.run("-p scout start").ok();
+    bot.machine.run("-p scout files put /etc/passwd").ok();
+    bot.inside("touch ~/.hermes/bot-desktop/history.jsonl");
+    assert_has(&bot.machine.run("profile delete scout -y").stderr, "another bot uses it too");
+    assert_has(&bot.inside("ls ~/.hermes/bot-desktop/Downloads"), "passwd");
+}
+
+#[test]
+fn a_delete_leaves_a_browser_profile_that_is_elsewhere_and_says_so() {
+    let machine = Machine::new();
+    machine.configure("scout", "");
+    machine.write(machine.home("scout").join(".env"), "AGENT_BROWSER_PROFILE=/tmp/home/logins\n");
+    machine.write("/tmp/home/logins/Cookies", "mine");
+    assert_has(&machine.run("profile delete scout -y").stderr, "its logins are left in /tmp/home/logins");
+    assert_eq!(machine.read("/tmp/home/logins/Cookies"), "mine");
+}

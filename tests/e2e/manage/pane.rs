@@ -42,6 +42,7 @@ fn a_bot_is_created_set_up_shared_signed_out_renamed_and_deleted_in_the_pane() {
     page.fill("#tokens input", "Laptop\n");
     let token = shown(&page, "tokens").split_once("Bearer ").unwrap().1.split('"').next().unwrap().to_owned();
     assert!(opens(&server, &link) && opens_door(&server, "scout", &token));
+    page.assert_lacks("all of your files");
     page.press("Copy: Link");
     page.wait_for_text("Copied");
     page.shoot("settings-shared");
@@ -54,6 +55,10 @@ fn a_bot_is_created_set_up_shared_signed_out_renamed_and_deleted_in_the_pane() {
     page.press("Sign out: 127.0.0.1");
     page.press("Sign out");
     page.wait_for_text("The bot has no cookies");
+
+    machine.configure("scout", "confine: false");
+    page.fill("#tokens input", "Trusted\n");
+    page.wait_for_text("all of your files");
 
     page.press("Rename");
     page.fill("dialog input", "s\n");

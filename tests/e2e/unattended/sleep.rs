@@ -2,6 +2,7 @@
 
 use std::io::Read as _;
 use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use serde_json::json;
@@ -73,6 +74,13 @@ fn any_use_wakes_the_browser_with_its_form_as_it_was_and_a_thumbnail_or_a_status
 
     assert_wakes(&machine, &pages, || assert_has(&agent.call("read_page", json!({})).ok(), "Ada"));
     assert_wakes(&machine, &pages, || drop(Viewer::watching(&server)));
+    assert_wakes(&machine, &pages, || {
+        let _unannounced_viewer = UnixStream::connect(machine.state("rfb.sock")).unwrap();
+        wait_until("a check to find it", || {
+            machine.status();
+            !machine.part("default", "chromium")[0].is_stopped()
+        });
+    });
     assert_wakes(&machine, &pages, || {
         machine.on_screen("xdotool").args(["key", "End", "m"]).run().ok();
     });

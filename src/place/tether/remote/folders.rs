@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt as _, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::guest::browser::Browser;
+use crate::guest::browser::Occupant;
 use crate::guest::{Folder, Owner};
 use crate::hermes::Root;
 use crate::os::{self, Step, file, user};
@@ -71,7 +71,7 @@ pub(crate) fn erase(storage: &str) -> os::Result<()> {
     let data = if has_usual { usual_data(&home) } else { own_data(&home, storage) };
     let has_own_screen =
         data.parent().is_some_and(|folder| ControlDir::at(folder.to_owned()).history().exists());
-    if has_own_screen || (Browser { executable: PathBuf::new(), data: data.clone() }).occupant().is_some() {
+    if has_own_screen || Occupant::of(&data).is_some() {
         return Err(io::Error::other("another bot uses it too")).step("remove", data);
     }
     for path in [Folder::beside(&data).0, data.clone(), claim_on(&data)] {

@@ -49,8 +49,9 @@ export function tokensSection(bot) {
     list.replaceChildren(...tokens.map(item));
   };
   const form = section.form(text.newToken, [labelled(text.name, name)], async () => {
-    const { snippets } = await bot.call("botscreen.tokens.create", { name: name.value, base: base() });
-    made.replaceChildren(element("p", {}, text.shownOnce), ...offer(snippets));
+    const { snippets, is_unconfined } = await bot.call("botscreen.tokens.create", { name: name.value, base: base() });
+    const notes = [text.shownOnce, ...(is_unconfined ? [text.unconfinedToken] : [])];
+    made.replaceChildren(...notes.map((note) => element("p", {}, note)), ...offer(snippets));
     form.reset();
     await refresh();
   });

@@ -286,6 +286,8 @@ export const en = {
     tokens: "Agents elsewhere",
     tokensDetail: "A token gives an agent this bot’s tools, browser and files through the server, and nothing else.",
     newToken: "Make a token",
+    unconfinedToken:
+      "With “confine: false”, whoever has it can reach all of your files, the server’s own token included.",
     links: "Links",
     linksDetail: "A link opens this one screen for a while, for someone who does not have your token.",
     link: "Link",

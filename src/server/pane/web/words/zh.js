@@ -259,6 +259,7 @@ export const zh = {
     tokens: "其他地方的智能体",
     tokensDetail: "令牌让智能体通过服务器使用这个机器人的工具、浏览器和文件，此外别无权限。",
     newToken: "生成令牌",
+    unconfinedToken: "在“confine: false”下，持有它的人可以访问你的全部文件，包括服务器自己的令牌。",
     links: "链接",
     linksDetail: "链接可以让没有你的令牌的人在一段时间内打开这一个屏幕。",
     link: "链接",
