@@ -114,8 +114,9 @@ fn a_card_field_in_a_frame_is_guarded_and_the_rest_of_the_form_is_kept() {
         &scene,
         "page.fill('[name=street]', '1 High Street'); page.frame_locator('iframe').locator('input').wait_for()",
     );
+    scene.bank.forget_requests();
     scene.take_over();
-    wait_until("the reload", || scene.bank.count("GET /card", "") > 1);
+    wait_until("the reload", || scene.bank.count("GET /card", "") > 0);
     // A press that comes before the frame begins a selection in the page. If that is released before the page has captured
     // the mouse, the capture outlasts it, and takes the next press too.
     let click = |scene: &mut Scene| {
