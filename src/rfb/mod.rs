@@ -14,6 +14,7 @@ pub(crate) mod fuzz;
 mod gate;
 mod held;
 mod pacer;
+mod palette;
 mod recoder;
 #[cfg(test)]
 mod tests;

@@ -104,7 +104,7 @@ impl Pacer {
             greeting.extend(bytes.iter().take(GREETING_LEN - greeting.len()));
             (*length, *time) = (*length + bytes.len(), Some(now));
         }
-        if !matches!(self.stage, Stage::Pacing(_)) {
+        if !self.is_pacing() {
             let pieces = [self.scanner.unread.split().freeze(), bytes];
             return Ok(pieces
                 .into_iter()
@@ -124,6 +124,10 @@ impl Pacer {
             }
         }
         Ok(messages)
+    }
+
+    pub(crate) fn is_pacing(&self) -> bool {
+        matches!(self.stage, Stage::Pacing(_))
     }
 
     /// The bytes that the next update should stay within. There is no limit for a viewer that has turned JPEG off.
@@ -270,7 +274,7 @@ impl Pace {
                 }
                 Kind::Size | Kind::Notice => {}
                 Kind::Copy if self.blur.is_empty() => {}
-                Kind::Pixels | Kind::ManyColours(_) => self.is_sharpening = false,
+                Kind::Pixels | Kind::ManyColours(_) | Kind::Palette(_) => self.is_sharpening = false,
                 Kind::Blurred | Kind::Copy => {
                     self.blur.add(area, self.screen);
                     (self.still_at, self.is_sharpening) = (self.bandwidth.drained_at() + STILL, false);

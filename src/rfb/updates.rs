@@ -62,6 +62,8 @@ pub(super) enum Kind {
     Pixels,
     /// More colours than a palette has, in Tight's first zlib stream. That begins at this offset.
     ManyColours(usize),
+    /// From 3 to 256 colours, in Tight's third zlib stream. That begins at this offset.
+    Palette(usize),
     /// What the recoder has sent in low quality.
     Blurred,
 }
@@ -213,5 +215,10 @@ fn measure_tight(area: Area, body: &[u8]) -> Result<(Kind, usize), Stop> {
             break;
         }
     }
-    Ok((if method == 0 { Kind::ManyColours(RECTANGLE_HEAD + start) } else { Kind::Pixels }, start + length))
+    let kind = match (method, head) {
+        (0, _) => Kind::ManyColours(RECTANGLE_HEAD + start),
+        (6, 10.. /* with more than two colours */) => Kind::Palette(RECTANGLE_HEAD + start),
+        _ => Kind::Pixels,
+    };
+    Ok((kind, start + length))
 }

@@ -49,6 +49,10 @@ fn a_slow_link_gets_one_picture_at_a_time_takes_keys_meanwhile_and_is_sharp_once
 
     page.evaluate("show('canvas', false)");
     wait_until("the photo to be sharp", || error(&machine, &person) <= 3);
+    link.set_megabits(1);
+    page.evaluate("show('#text', true)");
+    carry(400_000);
+    person.shoot("slow-link");
     page.evaluate("show('#text', false)");
     wait_until("the text to be sharp", || error(&machine, &person) <= 1);
 

@@ -216,3 +216,29 @@ fn a_photo_is_coded_to_fit_and_sharpened_piece_by_piece_once_the_screen_is_still
     recoder.recode(&mut text, budget).unwrap();
     assert!(text.0.iter().all(|rectangle| (rectangle.kind, rectangle.bytes[12]) == (Kind::Pixels, 0)));
 }
+
+#[test]
+fn text_passes_untouched_until_it_does_not_fit_and_from_then_on_comes_in_our_own_stream() {
+    let (mut bench, mut recoder) = (Bench::continuous(), Recoder::default());
+    let (mut zlib, mut noise) =
+        (ZlibEncoder::new(Vec::new(), flate2::Compression::fast()), fastrand::Rng::with_seed(1));
+    let mut recode = |budget| {
+        let indices: Vec<_> = (0..1 << 16).map(|at| if at % 8 == 0 { noise.u8(..) } else { 255 }).collect();
+        zlib.write_all(&indices).and_then(|()| zlib.flush()).unwrap();
+        let data = std::mem::take(zlib.get_mut());
+        let [low, middle, high] = [0, 7, 14].map(|shift| (data.len() >> shift).to_le_bytes()[0]);
+        let greys = (0..=255).flat_map(|grey| [grey; 3]).collect();
+        let area = Area { x: 0, y: 0, width: 512, height: 128 }.to_bytes();
+        let sent = [area, vec![0, 0, 0, 7, 0x60, 1, 255], greys, vec![low | 0x80, middle | 0x80, high], data]
+            .concat();
+        let mut update = bench.update(std::slice::from_ref(&sent));
+        recoder.recode(&mut update, budget).unwrap();
+        (sent, update.0.remove(0))
+    };
+    let (sent, fitting) = recode(100_000);
+    assert_eq!(fitting.bytes, sent);
+    let (sent, reduced) = recode(10_000);
+    assert!(reduced.kind == Kind::Blurred && reduced.bytes.len() < sent.len() / 2);
+    let (sent, sharp) = recode(100_000);
+    assert_eq!((sharp.kind, sharp.bytes[12], &sharp.bytes[13..783]), (Kind::Pixels, 0x40, &sent[13..783]));
+}

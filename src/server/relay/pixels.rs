@@ -53,7 +53,7 @@ pub(super) struct Pixels<'a> {
     pace: &'a Pace,
     /// With this, the connection ends at the first pixels that could show another person's hold.
     sight: Option<&'a Mutex<Sight>>,
-    /// Only a slow link needs one.
+    /// It is made for the first update that needs it.
     recoder: Option<Recoder>,
 }
 
@@ -127,7 +127,9 @@ impl<'a> Pixels<'a> {
             self.events.traffic.bytes_to_viewers.inc_by(bytes.len() as u64);
             prepared.push(Message::Binary(bytes));
         }
-        self.pace.has_changed.notify_one();
+        if lock(&self.pace.pacer).is_pacing() {
+            self.pace.has_changed.notify_one();
+        }
         Ok(prepared)
     }
 }
