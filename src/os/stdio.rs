@@ -22,6 +22,11 @@ pub(crate) fn non_blocking(stream: impl AsFd) -> io::Result<OwnedFd> {
     stream.as_fd().try_clone_to_owned()
 }
 
+/// Lets a pipe take as much as a socket does, so that its two ends take turns less often. It does nothing to any other file.
+pub(crate) fn widen_pipe(pipe: impl AsFd) {
+    fcntl(pipe, FcntlArg::F_SETPIPE_SZ(256 << 10)).ok();
+}
+
 /// False for a job in a terminal's background, which a read of stdin would stop.
 pub(crate) fn may_read_stdin() -> bool {
     !io::stdin().is_terminal() || nix::unistd::tcgetpgrp(io::stdin()) == Ok(nix::unistd::getpgrp())

@@ -62,6 +62,7 @@ impl Channel {
             .zip(child.stdout.take())
             .zip(child.stderr.take())
             .expect("all three were piped");
+        os::stdio::widen_pipe(&output);
         let tail = Tail::default();
         let listener = tail.clone();
         let listening = tokio::spawn(async move {

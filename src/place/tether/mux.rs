@@ -24,7 +24,11 @@ const MAX_STREAMS: usize = 320;
 /// The most that the other end can make us hold, over all streams.
 const MAX_BUFFERED: usize = MAX_STREAMS * yamux::DEFAULT_CREDIT as usize + (8 << 20);
 
-const CHUNK: usize = 64 * 1024;
+/// Each piece wakes every process on its way, which costs more than its bytes do. This is half of a stream's first window.
+const CHUNK: usize = 128 << 10;
+
+/// With room for more than a chunk, a frame's header is not written by itself.
+const WRITE_SIZE: usize = 3 * CHUNK;
 
 pub(super) type Stream = Compat<yamux::Stream>;
 
@@ -63,7 +67,7 @@ pub(super) async fn drive(
     config.set_max_num_streams(MAX_STREAMS).set_max_connection_receive_window(Some(MAX_BUFFERED));
     config.set_split_send_size(CHUNK);
     let mode = if matches!(role, Role::Local(_)) { yamux::Mode::Client } else { yamux::Mode::Server };
-    let channel = tokio::io::join(reader, BufWriter::with_capacity(CHUNK, writer)).compat();
+    let channel = tokio::io::join(reader, BufWriter::with_capacity(WRITE_SIZE, writer)).compat();
     let mut connection = yamux::Connection::new(channel, config, mode);
 
     let mut waiting = None;

@@ -19,7 +19,7 @@ use super::mux::{self, Role, Stream};
 use super::wire::Purpose;
 use crate::guest::Connection;
 use crate::guest::keeper::Record;
-use crate::os::stdio::non_blocking;
+use crate::os::stdio::{non_blocking, widen_pipe};
 use crate::os::{self, Step, file};
 use crate::place::sandbox;
 
@@ -41,6 +41,7 @@ pub(crate) fn run(profile: &str, tenant: &str, storage: String) -> os::Result<()
             os::reserve_thread()?;
             let reader = pipe::Receiver::from_owned_fd_unchecked(non_blocking(io::stdin())?)?;
             let writer = pipe::Sender::from_owned_fd_unchecked(non_blocking(io::stdout())?)?;
+            widen_pipe(&writer);
             let accept = |stream| drop(tokio::spawn(Arc::clone(&remote).serve(stream)));
             io::Result::Ok(
                 mux::drive(BufReader::with_capacity(1 << 16, reader), writer, Role::Remote(&accept)).await,
