@@ -1,5 +1,6 @@
 //! Work on other threads, which still gets done when the machine will give us no more of them.
 
+use std::any::Any;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
@@ -35,6 +36,11 @@ pub(crate) fn reserve_thread() -> io::Result<()> {
 
 /// Runs work that may block off the runtime's thread.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    *run_boxed(Box::new(|| Box::new(work()))).await.downcast().expect("it is what `work` has returned")
+}
+
+/// It is not generic, or each caller would add a copy of tokio's task code to the build.
+async fn run_boxed(work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>) -> Box<dyn Any + Send> {
     let (sender, mut outcome) = tokio::sync::oneshot::channel();
     let job: Job =
         Arc::new(Mutex::new(Some(Box::new(|| drop(sender.send(catch_unwind(AssertUnwindSafe(work))))))));

@@ -134,7 +134,8 @@ impl Action<'_> {
             || format!("{region:?} is not [left, top, right, bottom] within the {} screen", scale.picture);
         let part =
             whole.part(scale.region_on_screen(region)).ok_or_else(|| ActionError::Impossible(refusal()))?;
-        Ok(part.scaled_to(part.size.fitted_to(scale.picture)))
+        let size = part.size.fitted_to(scale.picture);
+        Ok(part.scaled_to(size))
     }
 
     fn windows(&self) -> Result<Vec<WindowInfo>> {

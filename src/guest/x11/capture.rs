@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt as _;
 
-use fast_image_resize::images::{self, ImageRef};
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use fast_image_resize::images::TypedImage;
+use fast_image_resize::pixels::U8x4;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use x11rb::connection::Connection as _;
 use x11rb::protocol::shm::ConnectionExt as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder};
@@ -131,16 +132,18 @@ impl Image {
         if size == self.size { self } else { self.scaled_to(size) }
     }
 
-    pub(super) fn scaled_to(&self, size: Geometry) -> Self {
-        let Geometry { width, height } = self.size;
-        let source = ImageRef::new(width.into(), height.into(), &self.pixels, PixelType::U8x4);
-        let mut target = images::Image::new(size.width.into(), size.height.into(), PixelType::U8x4);
+    pub(super) fn scaled_to(mut self, size: Geometry) -> Self {
+        let mut pixels = vec![0; usize::from(size.width) * usize::from(size.height) * BYTES_PER_PIXEL];
+        // With one type for both, the resizer's code is built once.
+        let [source, mut target] =
+            [(self.size, &mut self.pixels), (size, &mut pixels)].map(|(size, pixels)| {
+                TypedImage::<U8x4>::from_buffer(size.width.into(), size.height.into(), pixels)
+                    .expect("`pixels` covers `size`")
+            });
         let options =
             ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear)).use_alpha(false);
-        Resizer::new()
-            .resize(&source.expect("`pixels` covers `size`"), &mut target, &options)
-            .expect("both pictures have one pixel type");
-        Self { size, pixels: target.into_vec() }
+        Resizer::new().resize_typed(&source, &mut target, &options).expect("nothing is cropped");
+        Self { size, pixels }
     }
 
     /// The part between two corners, of which the second is excluded. `None` unless they lie in order

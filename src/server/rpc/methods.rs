@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use axum::extract::ws::Utf8Bytes;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -29,6 +28,7 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
             match method {
                 $($name => {
                     let (screen, params) = admit(caller, Scope::$scope, params).await?;
+                    let params = serde_path_to_error::deserialize(params).map_err(Fault::bad_params)?;
                     Ok(serde_json::to_value($handler(caller, &screen, params).await?).expect("wire types have string keys"))
                 })*
                 _ => {
@@ -103,11 +103,11 @@ async fn dispatch(caller: &Caller, method: &str, params: Map<String, Value>) -> 
 
 /// Checks the scope, and splits the parameters into the screen that they name and the method's own. Null counts as
 /// absent. A connection's calls for one screen come out of here in the order sent.
-async fn admit<P: DeserializeOwned>(
+async fn admit(
     caller: &Caller,
     scope: Scope,
     mut params: Map<String, Value>,
-) -> Result<(Arc<ScreenEvents>, P), Fault> {
+) -> Result<(Arc<ScreenEvents>, Value), Fault> {
     params.retain(|_, value| !value.is_null());
     let own_profile = caller.link.as_ref().map_or(&caller.app.settings.profile, |link| &link.profile);
     let other = params.get("profile").and_then(Value::as_str).map(str::to_owned);
@@ -118,12 +118,11 @@ async fn admit<P: DeserializeOwned>(
 
     let name = params.remove("profile").map(String::deserialize).transpose();
     name.map_err(|error| Fault::bad_params(format_args!("profile: {error}")))?;
-    let own = serde_path_to_error::deserialize(Value::Object(params)).map_err(Fault::bad_params)?;
     let mut profile = own_profile.clone();
     if let Some(name) = other {
         profile = blocking(move || profile.root().profile(&name)).await?;
     }
-    Ok((caller.app.watcher.events_of(profile), own))
+    Ok((caller.app.watcher.events_of(profile), params.into()))
 }
 
 #[derive(Deserialize)]
