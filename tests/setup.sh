@@ -63,7 +63,7 @@ build_last_release() {
   rm -rf "${tools:?}/$released"
   mkdir -p "$tools/$released/source"
   git archive $released | tar -xC "$tools/$released/source"
-  built=$(CARGO_TARGET_DIR=target "$@" "$tools/$released/source/packaging/build-static")
+  built=$("$@" env CARGO_TARGET_DIR=target "$tools/$released/source/packaging/build-static")
   mv "$built" "$BOTSCREEN_RELEASED"
   rm -r "${tools:?}/$released/source"
 }

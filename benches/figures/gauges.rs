@@ -2,6 +2,7 @@
 
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
+use procfs::CurrentSI as _;
 
 use crate::fixture::Process;
 
@@ -41,6 +42,12 @@ pub(crate) fn threads(process: &Process) -> Vec<String> {
 pub(crate) fn cpu(names: &[&str]) -> f64 {
     let all = procfs::process::all_processes().unwrap().flatten().filter_map(|entry| entry.stat().ok());
     all.filter(|stat| names.contains(&stat.comm.as_str())).filter_map(|stat| cpu_time(stat.pid)).sum()
+}
+
+/// The time for which the machine's cores have worked so far, in milliseconds.
+pub(crate) fn busy_time() -> f64 {
+    let all = procfs::KernelStats::current().unwrap().total;
+    (all.user_ms() + all.nice_ms() + all.system_ms() + all.softirq_ms().unwrap_or_default()) as f64
 }
 
 pub(crate) fn cpu_of(processes: &[Process]) -> f64 {

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, Read, Write as _};
 use std::net::TcpStream;
+use std::ops::Range;
 use std::os::fd::{AsFd as _, OwnedFd};
 
 use serde_json::json;
@@ -91,7 +92,7 @@ impl Link {
         self.send(&[4, 1, 0, 0, 0, 0, 0, letter, 4, 0, 0, 0, 0, 0, 0, letter]);
     }
 
-    /// From now on it takes noVNC's coding, which only [`Self::drain`] and [`Self::await_bytes`] can deal with.
+    /// From now on it takes noVNC's coding, which only [`Self::drain`] and [`Self::await_update_in`] can deal with.
     pub(crate) fn offer_jpeg(&mut self) {
         self.send(&[&[2, 0, 0, 3][..], &[7, -25, -254].map(i32::to_be_bytes).concat()].concat());
     }
@@ -101,18 +102,28 @@ impl Link {
         let timeout = nix::poll::PollTimeout::from(150_u8);
         loop {
             self.ask_for_pixels(true);
+            // Any message has Xvnc go on with its sharpening, so this moves the pointer to where it is.
+            self.send(&[5, 0, 0, 99, 0, 99]);
             let socket = nix::poll::PollFd::new(self.socket.get_ref().as_fd(), nix::poll::PollFlags::POLLIN);
             if self.socket.buffer().is_empty() && nix::poll::poll(&mut [socket], timeout) == Ok(0) {
                 return;
             }
-            self.await_bytes();
+            self.next_frame();
         }
     }
 
-    /// Reads one frame.
-    pub(crate) fn await_bytes(&mut self) {
-        self.skip(1);
-        self.skip(self.frame);
+    /// Returns at the first bytes of an update that begins in these rows. Xvnc may still be sharpening others.
+    pub(crate) fn await_update_in(&mut self, rows: &Range<u16>) {
+        while !self.next_frame().is_some_and(|top| rows.contains(&top)) {
+            self.ask_for_pixels(true);
+        }
+    }
+
+    /// Gives the top of the first rectangle, if the frame begins an update.
+    fn next_frame(&mut self) -> Option<u16> {
+        let ([kind], length) = (self.next(), self.frame);
+        self.skip(length);
+        (kind == 0 && length >= 7).then(|| u16::from_be_bytes([self.scratch[5], self.scratch[6]]))
     }
 
     /// The bytes of pixels in it, or `None` for the echo of our fence.

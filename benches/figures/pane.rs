@@ -12,6 +12,7 @@ use crate::report::{Samples, Target, milliseconds, row};
 const ROUND_TRIP: Duration = Duration::from_millis(100);
 const WARM_UP: Duration = Duration::from_secs(5);
 const SECONDS: u32 = 10;
+const FIELD_ROWS: std::ops::Range<u16> = 380..480;
 
 /// Reads the clock of `scenes.html` off the pane's picture 50 times a second, and notes its age in milliseconds.
 const WATCH_CLOCK: &str = "setInterval(() => {
@@ -64,7 +65,10 @@ fn measure(program: Option<String>) -> Figures {
         sleep(WARM_UP);
         person.evaluate("seen = []");
         sleep(Duration::from_secs(SECONDS.into()));
-        serde_json::from_value::<Vec<(u16, f64)>>(person.evaluate("seen")).unwrap()
+        let mut seen: Vec<(u16, f64)> = serde_json::from_value(person.evaluate("seen")).unwrap();
+        // A clock that was caught half drawn shows any time.
+        seen.retain(|(_, age)| *age < 60_000.0);
+        seen
     };
     let frames =
         (watch("#text", 2).chunk_by(|one, other| one.0 == other.0).count() - 1) as f64 / f64::from(SECONDS);
@@ -86,7 +90,7 @@ fn measure(program: Option<String>) -> Figures {
         sleep(Duration::from_micros(pause.u64(..40_000)));
         milliseconds(|| {
             viewer.press(b'k');
-            viewer.await_bytes();
+            viewer.await_update_in(&FIELD_ROWS);
         })
     });
     Figures { echo, frames: frames.into(), ages }

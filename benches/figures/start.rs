@@ -29,6 +29,8 @@ const SAME_LOOK: &str = "cd $HERMES_HOME/bot-desktop/xdg; mkdir /tmp/look
 #[derive(Default)]
 struct Figures {
     times: [Samples; 2],
+    desktop: [Samples; 2],
+    cpu: [Samples; 2],
     memory: [Samples; 2],
 }
 
@@ -45,7 +47,7 @@ pub(crate) fn compare() {
     machine.sh(SAME_LOOK);
     machine.write("/tmp/look/xfce4/xfconf/xfce-perchannel-xml/xfwm4.xml", include_str!("plain-xfwm4.xml"));
 
-    let (mut ours, mut plain) = (Figures::default(), Figures::default());
+    let [mut ours, mut plain, mut bare]: [Figures; 3] = Default::default();
     for _ in 0..ROUNDS {
         machine.sh("rm -r $HERMES_HOME/bot-desktop");
         for (turn, url) in urls.iter().enumerate() {
@@ -56,16 +58,31 @@ pub(crate) fn compare() {
             drop(agent);
             wait_until("the agent to end", || machine.processes().is_empty());
         }
-        machine.sh("cd $HERMES_HOME; rm -r bot-desktop; mkdir bot-desktop; cp -r /tmp/look bot-desktop/xdg");
-        for (turn, url) in urls.iter().enumerate() {
-            plain.add(&machine, turn, || machine.program("plain-recipe").arg(url).detach());
-            stop_plain(&machine);
+        for (figures, is_bare) in [(&mut plain, ""), (&mut bare, "yes")] {
+            machine
+                .sh("cd $HERMES_HOME; rm -r bot-desktop; mkdir bot-desktop; cp -r /tmp/look bot-desktop/xdg");
+            for (turn, url) in urls.iter().enumerate() {
+                figures.add(&machine, turn, || {
+                    machine.program("plain-recipe").env("BARE", is_bare).arg(url).detach();
+                });
+                stop_plain(&machine);
+            }
         }
     }
     for (turn, bot) in ["a new bot", "a bot that has run before"].into_iter().enumerate() {
         let (times, memory) = (Some(&plain.times[turn]), Some(&plain.memory[turn]));
         row(&format!("To a painted page, {bot}"), "ms", &ours.times[turn], times, &Target::Ratio(0.85));
+        row("Of that, until the desktop is ready", "ms", &ours.desktop[turn], None, &Target::None);
+        row("Xvnc and Chromium alone", "ms", &bare.times[turn], times, &Target::None);
+        row(
+            "The processor's time until then, against the recipe's",
+            "ms",
+            &ours.cpu[turn],
+            Some(&plain.cpu[turn]),
+            &Target::None,
+        );
         row(&format!("Its memory, {bot}"), "MiB", &ours.memory[turn], memory, &Target::Ratio(0.6));
+        row("Xvnc and Chromium alone", "MiB", &bare.memory[turn], memory, &Target::None);
     }
     asleep(&machine, &pages, &ours.times[1]);
     sizing(&machine, &urls[0]);
@@ -73,10 +90,17 @@ pub(crate) fn compare() {
 
 impl Figures {
     fn add(&mut self, machine: &Machine, turn: usize, start: impl FnOnce()) {
-        self.times[turn].0.push(milliseconds(|| {
+        let busy = gauges::busy_time();
+        let desktop = milliseconds(|| {
             start();
-            await_page(machine, COLOURS[turn]);
-        }));
+            // An X server that is connected to earlier would not reset between the recipe's steps, as it does unwatched.
+            while !machine.state("env").exists() {
+                sleep(Duration::from_millis(4));
+            }
+        });
+        self.times[turn].0.push(desktop + milliseconds(|| await_page(machine, COLOURS[turn])));
+        self.cpu[turn].0.push(gauges::busy_time() - busy);
+        self.desktop[turn].0.push(desktop);
         sleep(SETTLE);
         // The agent's own process is no part of the bot.
         let mut processes = machine.processes();
@@ -101,10 +125,6 @@ fn stop_plain(machine: &Machine) {
 
 /// Judged by a pixel alone.
 fn await_page(machine: &Machine, colour: u32) {
-    // An X server that is connected to earlier would not reset between the recipe's steps, as it does unwatched.
-    while !machine.state("env").exists() {
-        sleep(Duration::from_millis(4));
-    }
     let x = connect_x(machine).unwrap();
     let pixel = || x.get_image(ImageFormat::Z_PIXMAP, x.setup().roots[0].root, 500, 500, 1, 1, !0);
     while pixel().unwrap().reply().unwrap().data[..3] != colour.to_le_bytes()[..3] {
