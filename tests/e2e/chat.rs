@@ -59,7 +59,8 @@ fn a_turn_streams_to_every_viewer_over_one_connection() {
     first.wait_for_text("default-model: never");
     assert_eq!(second.call("interrupt", json!({}))["interrupted"], true);
     assert_eq!(first.finish().last().unwrap(), "(interrupted)");
-    assert_eq!(second.call("interrupt", json!({}))["interrupted"], false);
+    // Hermes counts as working for a moment after a turn's last event.
+    wait_until("Hermes to be idle", || second.call("interrupt", json!({}))["interrupted"] == false);
     assert_has(&first.refusal("send", json!({"text": " "})), "4000");
     assert_eq!(first.ask("FAIL"), ["(error)"]);
 }

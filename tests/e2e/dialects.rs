@@ -93,3 +93,15 @@ fn an_intermediate_gateway_asks_by_reverse_request() {
     chat.call("interrupt", json!({}));
     assert_eq!((chat.finish(), &chat.state["prompts"]), (vec!["(interrupted)".to_owned()], &json!([])));
 }
+
+#[test]
+fn a_report_of_idleness_that_the_next_turn_has_overtaken_does_not_end_it() {
+    let (_machine, _server, mut chat) = chat_in("intermediate");
+    assert_eq!(chat.ask("late_idle"), ["[terminal done]", "done"]);
+
+    chat.send("late_idle_and_approval");
+    let prompt = chat.prompt();
+    assert_eq!(chat.shown().last().unwrap(), "[terminal running]");
+    chat.call("answer", json!({"prompt_id": prompt["id"], "choice": "once"}));
+    assert_eq!(chat.finish(), ["[terminal done]", "done"]);
+}

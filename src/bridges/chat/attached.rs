@@ -74,8 +74,11 @@ impl AttachedChat {
                 Push::Request(_) => {}
                 // We read too slowly, and have lost the subscription for it.
                 Push::Event(event) if event.kind == "session.replay_gap" => self.attach(known).await?,
-                Push::Event(event) => {
+                Push::Event(mut event) => {
                     self.decline(&event, known).await?;
+                    if self.is_late_idle(&event, known).await? {
+                        event.payload["running"] = true.into();
+                    }
                     known.handle(&event, true);
                 }
             }
@@ -211,6 +214,18 @@ impl AttachedChat {
             }
         }
         self.connection.backlog.drain(..covered);
+    }
+
+    /// A standalone gateway reports that it is idle some time after each turn, by when the next may be under way.
+    async fn is_late_idle(&mut self, event: &Event, known: &Knowledge) -> Result<bool> {
+        let says_idle = event.kind == "session.info" && event.payload["running"] == false;
+        if !says_idle || !known.transcript.is_running() || self.dialect == Dialect::Canonical {
+            return Ok(false);
+        }
+        let is_busy = Live::bot_chat(&mut self.connection).await?.is_some_and(|live| live.is_busy());
+        let is_completion =
+            |push: &Push| matches!(push, Push::Event(event) if event.kind == "message.complete");
+        Ok(is_busy || self.connection.backlog.iter().any(is_completion))
     }
 
     async fn decline(&mut self, event: &Event, known: &mut Knowledge) -> Result<()> {

@@ -132,6 +132,18 @@ async def approval():
     return await ask("approval", request_id="1", command="rm -r old", choices=["once", "deny"])
 
 
+async def late_idle(then=None):
+    await emit("tool.start", tool_id="1", name="terminal")
+    await emit("session.info", running=False)
+    await (then or asyncio.sleep(0))
+    await emit("tool.complete", tool_id="1", name="terminal")
+    return "done"
+
+
+async def late_idle_and_approval():
+    return await late_idle(approval())
+
+
 async def turn(text):
     session["generation"] += 1
     rows.append({"role": "user", "content": [{"type": "text", "text": text}]})
@@ -157,6 +169,8 @@ async def call(client, method, params):
             return {}
         case "profiles.list":
             return {"profiles": [{"name": "default", "canonical_session": {"id": SESSION} if session["exists"] else None}]}
+        case "session.active_list" if not CANONICAL:
+            return {"sessions": [{"id": SESSION, "title": "Bot Chat", "status": "working" if session["turn"] else "idle"}]}
         case "session.create":
             session["exists"] = True
             subscribers.update([] if CANONICAL else [client])
