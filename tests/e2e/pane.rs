@@ -329,3 +329,19 @@ fn a_german_keyboard_types_its_own_characters() {
     }
     terminal.expect("üzy@öß/");
 }
+
+#[test]
+fn the_buttons_of_the_bar_stay_where_they_first_appear() {
+    let machine = Machine::started();
+    let _server = Server::start(&machine);
+    let page = Page::open(&machine, &Server::link());
+    let watch = "window.places = new Set();
+        new MutationObserver(() => {
+            const settings = document.querySelector('#show-settings');
+            if (settings) places.add(settings.getBoundingClientRect().x);
+        }).observe(document, {childList: true, subtree: true})";
+    page.devtools("Page.addScriptToEvaluateOnNewDocument", json!({"source": watch}));
+    page.reload();
+    page.wait_for_text("Take over");
+    assert_eq!(page.evaluate("places.size"), 1);
+}

@@ -55,11 +55,7 @@ export class BotPage {
     const isConnected = this.#rpc.state === "open";
     update(this.#toggles, [this.#toggle("screen", this.#screen !== null), this.#toggle("chat", this.#chat !== null)]);
     update(this.#actions, isConnected ? leaseButtons(bot, this.#screen?.stream ?? null) : []);
-    update(byId("bar"), [
-      this.#bots.all.length > 1 ? backToBots() : brand()[0],
-      element("h1", {}, bot.name),
-      place(bot),
-      isConnected && chip(bot),
+    const controls = [
       this.#bots.hasChat && this.#toggles,
       bot.link !== "watch" && this.#files.opener,
       !bot.link && toView(bot, "timeline"),
@@ -67,6 +63,14 @@ export class BotPage {
       this.#bots.hasDevices && toDevices(this.#rpc, bot.profile),
       this.#actions,
       this.#bots.hasDsh && this.#bots.all.length === 1 && toDshSettings(),
+    ];
+    update(byId("bar"), [
+      this.#bots.all.length > 1 ? backToBots() : brand()[0],
+      element("h1", {}, bot.name),
+      place(bot),
+      isConnected && chip(bot),
+      // The status decides where they stand.
+      ...(bot.status || bot.notice ? controls : []),
     ]);
     update(this.root, [this.#screen?.root ?? false, this.#chat?.root ?? false, this.#files.root]);
     this.root.classList.toggle("holding", this.#screen !== null && bot.holder === "you");

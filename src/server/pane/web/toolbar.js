@@ -110,14 +110,20 @@ export function leaseButtons(bot, stream) {
     const note = await prompted(words.handBack, words.noteDetail, { ariaLabel: words.note, placeholder: words.note });
     if (note !== null) handBack(bot, note);
   };
+  const isRunning = bot.status?.running ?? false;
+  const takeOver = [
+    iconButton("note", words.takeOverWithReason, explain, { disabled }),
+    button(words.takeOver, () => stream?.takeOver(""), { primary: true, disabled }),
+  ];
+  // While the picture connects they keep their room. Otherwise they would appear under a click on another button.
+  const isConnecting = !canTakeOver && isRunning && stream !== null && holder !== "you" && link !== "watch";
+  if (isConnecting)
+    for (const control of takeOver)
+      Object.assign(control, { className: `${control.className} reserved`, disabled: true });
   return [
-    !link &&
-      (bot.status?.running ?? false) &&
-      holder === "agent" &&
-      iconButton("power", words.stop, stop, { disabled }),
+    !link && isRunning && holder === "agent" && iconButton("power", words.stop, stop, { disabled }),
     !link && holder === "other" && button(words.handBackForce, force, { disabled }),
-    canTakeOver && iconButton("note", words.takeOverWithReason, explain, { disabled }),
-    canTakeOver && button(words.takeOver, () => stream?.takeOver(""), { primary: true, disabled }),
+    ...(canTakeOver || isConnecting ? takeOver : []),
     holder === "you" && !!bot.status?.needs_you && iconButton("note", words.handBackWithNote, leaveNote, { disabled }),
     holder === "you" && button(words.handBack, () => handBack(bot, ""), { primary: true, disabled }),
   ];
