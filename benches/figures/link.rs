@@ -102,8 +102,8 @@ impl Link {
         let timeout = nix::poll::PollTimeout::from(150_u8);
         loop {
             self.ask_for_pixels(true);
-            // Any message has Xvnc go on with its sharpening, so this moves the pointer to where it is.
-            self.send(&[5, 0, 0, 99, 0, 99]);
+            // Any message has Xvnc go on with its sharpening, so this moves the pointer to a place with no tooltip.
+            self.send(&[5, 0, 0, 99, 2, 99]);
             let socket = nix::poll::PollFd::new(self.socket.get_ref().as_fd(), nix::poll::PollFlags::POLLIN);
             if self.socket.buffer().is_empty() && nix::poll::poll(&mut [socket], timeout) == Ok(0) {
                 return;

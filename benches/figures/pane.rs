@@ -82,6 +82,9 @@ fn measure(program: Option<String>) -> Figures {
     page.wait_until_ready_for_keys();
     let mut viewer = Link::through(&server, true);
     viewer.offer_jpeg();
+    viewer.drain();
+    // The first key changes more than the field.
+    viewer.press(b'k');
     sleep(WARM_UP);
     let mut pause = fastrand::Rng::with_seed(1);
     let echo = Samples::of(15, || {
